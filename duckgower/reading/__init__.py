@@ -1,0 +1,1 @@
+"""Stage 1: Arrow data becomes columns that can be read as numbers or as labels."""

@@ -1,0 +1,70 @@
+"""What text may stand for: a gap, a truth value, a number or a list. DuckDB does the parsing."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from importlib import resources
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import Flags, Floats, is_null, to_numpy
+
+GAP_MARKERS = ("", "NA", "N/A", "NaN", "NULL", "?", "n/a", "nan", "null", "#N/A")
+"""Text that stands for a missing value, once surrounding spaces are taken off."""
+
+TRUTH_WORDS = {
+    **dict.fromkeys(("false", "f", "no", "n", "0"), 0.0),
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), 1.0),
+}
+"""How a flag is spelled in text, in lower case."""
+
+
+def fixed_sql(name: str) -> str:
+    """The text of a file in sql/."""
+    return resources.files("duckgower").joinpath("sql", f"{name}.sql").read_text("utf-8")
+
+
+@cache
+def _scratch() -> duckdb.DuckDBPyConnection:
+    # A UDF that queried the connection that called it would hang.
+    return duckdb.connect(config={"threads": 1})
+
+
+def evaluate(expression: str, values: pa.Array) -> pa.Array:
+    """One of our own SQL expressions over `value`, for each of the values."""
+    with _scratch().cursor() as cursor:
+        relation = cursor.from_arrow(pa.table([values], names=["value"]).__arrow_c_stream__())
+        return pa.table(relation.project(expression)).column(0).combine_chunks()
+
+
+def parse_numbers(texts: pa.Array) -> tuple[Floats, Flags]:
+    """Each text as a number or as seconds, and which texts are neither. Those become NaN."""
+    parsed = evaluate(fixed_sql("text_as_number"), texts)
+    failed = is_null(parsed)
+    return np.where(failed, np.nan, to_numpy(parsed)), failed
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+    return pa.LargeStringArray.from_buffers(len(encoded), *buffers)
+
+
+@lru_cache(maxsize=4096)
+def cell_numbers(texts: tuple[str, ...]) -> tuple[float, ...]:
+    """Cells of a schema as the numbers that they are in a column that is not text, or NaN."""
+    if not texts:
+        return ()
+    numbers, _ = parse_numbers(text_array(texts))
+    truths = (TRUTH_WORDS.get(text.strip().lower()) for text in texts)
+    pairs = zip(numbers.tolist(), truths, strict=True)
+    return tuple(number if truth is None else truth for number, truth in pairs)
+
+
+@lru_cache(maxsize=4096)
+def parse_list(text: str) -> tuple[str | None, ...] | None:
+    """The items of a list as a CSV holds it, `[a, b]`; None if the text is no list."""
+    items = evaluate("TRY_CAST(value AS VARCHAR[])", text_array([text]))[0].as_py()
+    return None if items is None else tuple(items)

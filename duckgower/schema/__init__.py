@@ -1,0 +1,1 @@
+"""Stage 2: schema rows become entries; fitted to a table, entries become attributes."""
