@@ -1,0 +1,1 @@
+"""Attributes become plain SQL: values are read, placed on their rulers, compared and summed."""

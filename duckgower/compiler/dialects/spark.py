@@ -1,0 +1,90 @@
+"""Spark SQL. It refuses casts between unrelated types, so values travel through text."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from duckgower.compiler import nodes as sql
+from duckgower.compiler.dialects.base import Body, Dialect
+from duckgower.compiler.nodes import Node
+
+_DATE = r"^\s*\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?)?\s*$"
+_WITH_OFFSET = "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX"
+_MIDNIGHT = sql.text("$1 00:00:00")
+
+
+def _matches(text: Node, pattern: str) -> Node:
+    return sql.call("regexp_like", text, sql.text(pattern))
+
+
+def _has_type(value: Node, pattern: str) -> Node:
+    return _matches(sql.call("typeof", value), f"^({pattern})$")
+
+
+def _seconds(timestamp: Node) -> Node:
+    return sql.over(sql.call("unix_micros", timestamp), 1e6)
+
+
+def _seconds_in_utc(text: Node) -> Node:
+    # Only a date that has a time may have a zone.
+    full = sql.call("regexp_replace", sql.call("trim", text), sql.text(r"^(.{10})$"), _MIDNIGHT)
+    return _seconds(sql.try_cast(sql.joined(full, sql.text("Z")), "TIMESTAMP"))
+
+
+class Spark(Dialect):
+    name = "spark"
+    text_type = "STRING"
+
+    def bind(self, variable: str, values: Sequence[Node], body: Body) -> Node:
+        bound = exp.Column(this=sql.name(variable))
+        fields = [f"v{index}" for index in range(len(values))]
+        named = (part for pair in zip(map(sql.text, fields), values, strict=True) for part in pair)
+        result = body(*(exp.Dot(this=bound, expression=sql.name(field)) for field in fields))
+        function = exp.Lambda(this=result, expressions=[sql.name(variable)])
+        row = sql.call("array", sql.call("named_struct", *named))
+        return sql.call("element_at", sql.call("transform", row, function), 1)
+
+    def is_text(self, value: Node) -> Node:
+        return _has_type(value, "(string|varchar|char).*")
+
+    def is_single(self, value: Node) -> Node:
+        return _has_type(value, "float")
+
+    def as_number(self, value: Node, otherwise: Body) -> Node:
+        text = self.as_text(value)
+        # A zoned timestamp's text is in local time, which repeats an hour when the clocks go back.
+        options = sql.call("map", sql.text("timestampFormat"), sql.text(_WITH_OFFSET))
+        zoned = sql.call(
+            "get_json_object",
+            sql.call("to_json", sql.call("array", value), options),
+            sql.text("$[0]"),
+        )
+        return sql.case(
+            (_has_type(value, "[a-z]*int|double|decimal.*"), sql.try_cast(text, "DOUBLE")),
+            (self.is_single(value), sql.cast(sql.try_cast(text, "FLOAT"), "DOUBLE")),
+            (_has_type(value, "boolean"), self.position(text, ("false", "true"))),
+            (_has_type(value, "date|timestamp_ntz"), _seconds_in_utc(text)),
+            (_has_type(value, "timestamp"), _seconds(sql.try_cast(zoned, "TIMESTAMP"))),
+            otherwise=otherwise(value),
+        )
+
+    def parse(self, text: Node) -> Node:
+        return sql.case(
+            (_matches(text, _DATE), _seconds_in_utc(text)), otherwise=sql.try_cast(text, "DOUBLE")
+        )
+
+    def not_finite(self, value: Node) -> Node:
+        spelled = sql.among(self.as_text(value), ("NaN", "Infinity", "-Infinity"))
+        return sql.both(_has_type(value, "float|double"), spelled)
+
+    def fail(self, message: Node) -> Node:
+        return sql.call("raise_error", message)
+
+    def is_finite(self, value: Node) -> Node:
+        return sql.below(sql.call("abs", value), sql.cast(sql.text("Infinity"), "DOUBLE"))
+
+    def members(self, value: Node) -> Node:
+        return sql.call("array_distinct", sql.call("array_compact", value))
+
+    def size(self, members: Node) -> Node:
+        return sql.call("array_size", members)

@@ -1,0 +1,31 @@
+"""One measure as one expression, for DuckDB or another engine."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from duckgower.compiler import nodes as sql
+from duckgower.compiler.dialects import DIALECTS
+from duckgower.compiler.measures import FORMULAS, pair_of
+from duckgower.errors import GowerError, Problems, suggest
+from duckgower.schema.attributes import Attribute
+
+
+def compile_measure(
+    attributes: Sequence[Attribute], measure: str, dialect: str, left: str, right: str
+) -> str:
+    """The measure between the current rows of the table aliases `left` and `right`."""
+    if measure not in FORMULAS:
+        raise GowerError(f"unknown measure {measure!r}; {suggest(str(measure), FORMULAS)}")
+    if dialect not in DIALECTS:
+        raise GowerError(f"dialect {dialect!r} is not supported; {suggest(str(dialect), DIALECTS)}")
+    for argument, alias in (("left", left), ("right", right)):
+        if not isinstance(alias, str) or not alias:
+            raise GowerError(f"{argument} is {alias!r}; give the alias of a table, such as 'a'")
+    writer = DIALECTS[dialect]()
+    problems = Problems(f"dialect {dialect!r}")
+    for attribute in attributes:
+        if attribute.kind == "set" and not writer.has_lists:
+            problems.add(attribute.name, "kind 'set' is not supported; give it weight 0")
+    problems.check()
+    pair = pair_of(writer, attributes, partial(sql.column, left), partial(sql.column, right))
+    return f"({writer.write(FORMULAS[measure](pair))})"
