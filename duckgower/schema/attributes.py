@@ -1,13 +1,28 @@
 """Attributes: entries with nothing left to decide. Everything after this stage trusts them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from duckgower.arrays import Floats
 from duckgower.errors import GowerError, Problems
 from duckgower.schema.entry import Entry
+from duckgower.schema.parse import parse_schema
 from duckgower.schema.scales import SCALES, Ruler, needed_cells, scale_name
 
 MEASURES = ("similarity", "lower_bound", "upper_bound", "corrected")
+
+BOUNDLESS = ("similarity", "distance", "upper_bound")
+"""What can be computed without the domains of the attributes."""
+
+DECIMALS, HALF = 1e12, 0.501
+"""A measure x is reported as floor(x·DECIMALS + HALF) / DECIMALS. With a little more than a half,
+a fraction that lies exactly midway rounds up on every path, whatever its last bit."""
+CORRECTION_MARGIN = 1e-9
+"""G′ takes a gap whose least similarity exceeds G by more than this."""
+OVERLAP_TOLERANCE = 1 - 1e-12
+"""The needed overlap is multiplied by this, so that an exact share of the weight is enough."""
 
 TRUTH_LEVELS = (("false", "true"), ("0", "1"))
 """Dichotomous levels that take a flag in any spelling, so that a file's format does not matter."""
@@ -24,6 +39,11 @@ class Attribute:
     """Ordinal or dichotomous. Empty for a dichotomous attribute that takes any truth value."""
     missing_values: tuple[str, ...]
     compares_gaps: bool
+
+
+def as_distance(measure: Floats) -> Floats:
+    """1 - measure, with the decimals of a measure."""
+    return np.floor((1 - measure) * DECIMALS + HALF) / DECIMALS
 
 
 def _attribute(entry: Entry, bounds: bool) -> Attribute:
@@ -58,3 +78,13 @@ def to_attributes(
                 attributes.append(_attribute(entry, bounds))
     problems.check()
     return tuple(attributes)
+
+
+def read_attributes(
+    rows: Sequence[Mapping[str, object]] | None, subject: str, bounds: bool = True
+) -> tuple[Attribute, ...]:
+    """The attributes of a schema's rows, where there is no table to fill blanks from."""
+    attributes = to_attributes(parse_schema(rows, subject), subject, bounds)
+    if not attributes:
+        raise GowerError(f"nothing to compare in {subject}; give an attribute a weight above 0")
+    return attributes

@@ -1,0 +1,161 @@
+"""Stage 3: attributes and tables become the arrays that kernels take.
+
+A table is encoded as places: one float64 for each attribute and row, NaN where it is missing.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duckgower.arrays import Floats, Integers
+from duckgower.errors import Problems
+from duckgower.reading.columns import Column
+from duckgower.reading.labels import flags, label_codes, level_indexes, set_codes
+from duckgower.reading.tables import Table
+from duckgower.schema.attributes import Attribute
+from duckgower.schema.scales import Logarithm, Lookup, Normal, Piecewise, Shape, Warp
+
+_RULE = np.dtype(
+    [
+        ("shape", np.int64),
+        ("weight", np.float64),  # The weights add up to 1. A key, which must be equal, has 0.
+        ("power", np.float64),
+        ("inverse", np.float64),  # 1 / spread
+        ("first", np.float64),  # the places of the domain's ends; a circle ends at its period
+        ("last", np.float64),
+        ("start", np.int64),  # the attribute's part of Model.spans
+        ("stop", np.int64),
+        ("has_ends", np.bool_),
+        ("has_absence", np.bool_),  # place 0 is not comparable with itself
+        ("compares_gaps", np.bool_),
+    ],
+    align=True,
+)
+
+
+class Model(NamedTuple):
+    rules: NDArray[Any]
+    spans: Floats
+    """By level, the rows below it; by set, where its members start."""
+    members: Integers
+
+    def without(self, index: int) -> "Model":
+        """The model less one attribute."""
+        return self._replace(rules=_normalised(np.delete(self.rules, index)))
+
+    def alone(self, index: int) -> "Model":
+        """The model of one attribute."""
+        return self._replace(rules=_normalised(self.rules[index : index + 1].copy()))
+
+
+def _normalised(rules: NDArray[Any]) -> NDArray[Any]:
+    weights = rules["weight"]
+    if (weighted := weights > 0).any():
+        shares = weights[weighted] / weights.max()
+        weights[weighted] = np.maximum(shares / shares.sum(), np.finfo(float).tiny)
+    return rules
+
+
+def _warped(values: Floats, warp: Warp | None) -> Floats:
+    match warp:
+        case Logarithm():
+            return np.log(values)
+        case Normal(mean, stddev):
+            from duckgower.kernels.normal import normal_cdf
+
+            with np.errstate(over="ignore"):
+                return normal_cdf((values - mean) / stddev)
+        case Piecewise(points, cdf):
+            return np.interp(values, points, cdf, left=0, right=1)
+        case Lookup(places):
+            return np.array([*places, np.nan])[np.nan_to_num(values, nan=-1).astype(np.int64)]
+    return values
+
+
+def read_values(attribute: Attribute, column: Column) -> Floats:
+    """The numbers, level indexes or flags of a column that is neither labels nor sets."""
+    if attribute.levels and attribute.kind in ("ordinal", "dichotomous"):
+        return level_indexes(column, attribute.levels, attribute.missing_values)
+    if attribute.kind == "dichotomous":
+        return flags(column, attribute.missing_values)
+    return column.numbers(attribute.missing_values)
+
+
+def _places(attribute: Attribute, column: Column) -> Floats:
+    ruler, values = attribute.ruler, read_values(attribute, column)
+    if isinstance(ruler.warp, Logarithm):
+        column.refuse(values <= 0, "is not positive, as the log scale needs; use another scale")
+    if ruler.shape == Shape.CIRCLE:
+        return values - 2 * ruler.spread * np.floor(values / (2 * ruler.spread))
+    return _warped(values, ruler.warp)
+
+
+def _rule(attribute: Attribute) -> tuple[Any, ...]:
+    ruler = attribute.ruler
+    first, last = 0.0, 2 * ruler.spread
+    if ruler.domain:
+        first, last = _warped(np.array(ruler.domain), ruler.warp)
+    return (
+        *(ruler.shape, attribute.weight, attribute.power, min(1 / ruler.spread, 1e308)),
+        *(first, last, 0, 0, ruler.domain is not None),
+        *(ruler.shape in (Shape.FLAG, Shape.SET), attribute.compares_gaps),
+    )
+
+
+def _rules(attributes: Sequence[Attribute], keys: int) -> NDArray[Any]:
+    key = (Shape.LABEL, 0, 1, 1, 0, 0, 0, 0, False, False, False)
+    return _normalised(np.array([*map(_rule, attributes), *[key] * keys], _RULE))
+
+
+def _key_codes(columns: Sequence[Column]) -> list[Floats]:
+    """As label codes, but under SQL's `=`, for which NaN and the infinities are values."""
+    codes = label_codes(columns)
+    for each, column in zip(codes, columns, strict=True):
+        if column.family in ("number", "time") and np.isnan(each).sum() > column.values.null_count:
+            texts, indexes = column.texts
+            specials = [
+                math.nextafter(math.inf, 0) / (2 + 2 * text.startswith("-") + ("nan" in text))
+                for text in texts.to_pylist()
+            ]
+            odd = np.isnan(each) & (indexes >= 0)
+            each[odd] = np.array(specials)[indexes[odd]]
+    return codes
+
+
+def encode(
+    attributes: Sequence[Attribute], tables: Sequence[Table], subject: str, keys: Sequence[str] = ()
+) -> tuple[Model, list[Floats]]:
+    """The model and each table's places. `keys` are columns that must be equal; they come last."""
+    rules = _rules(attributes, len(keys))
+    places = [np.empty((len(rules), table.rows)) for table in tables]
+    spans, members = [np.empty(0)], [np.empty(0, np.int64)]
+    problems = Problems(subject)
+    for index, attribute in enumerate(attributes):
+        with problems.at(attribute.name):
+            remedy = "correct the attribute's name, or leave it out with weight 0 or exclude"
+            columns = [table.column(attribute.name, remedy) for table in tables]
+            span = np.array(attribute.ruler.below)
+            if attribute.kind == "qualitative":
+                rows = label_codes(columns, attribute.missing_values)
+            elif attribute.kind == "set":
+                rows, items, offsets = set_codes(columns)
+                span = offsets + float(sum(map(len, members)))
+                members.append(items)
+            else:
+                rows = [_places(attribute, column) for column in columns]
+            if len(span):
+                rules["start"][index] = sum(map(len, spans))
+                rules["stop"][index] = rules["start"][index] + len(span)
+                spans.append(span)
+            for target, values in zip(places, rows, strict=True):
+                target[index] = values
+    for index, key in enumerate(keys, start=len(attributes)):
+        with problems.at(f"match_on {key!r}"):
+            codes = _key_codes([table.column(key) for table in tables])
+            for target, values in zip(places, codes, strict=True):
+                target[index] = values
+    problems.check()
+    return Model(rules, np.concatenate(spans), np.concatenate(members)), places

@@ -1,0 +1,103 @@
+"""The functions that take a connection and return SQL text or NumPy arrays.
+
+Each imports its machinery when called, so that importing duckgower loads neither Numba nor sqlglot.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from duckgower.arrays import Floats, Integers
+from duckgower.errors import GowerError
+from duckgower.host.relations import count_rows, read_rows, read_table, setting, usable_memory
+from duckgower.jobs.request import Request, parse_request, schema_subject
+from duckgower.schema.attributes import BOUNDLESS, read_attributes
+
+if TYPE_CHECKING:
+    from duckgower.joins import Join
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def compile_schema(con: Connection, schema: str, name: str = "gower") -> str:
+    """CREATE MACRO statements in pure SQL: NAME_similarity, NAME_knn and the rest."""
+    from duckgower.compiler.macros import compile_macros
+
+    return compile_macros(read_attributes(read_rows(con, schema), schema_subject(schema)), name)
+
+
+def compile_expression(
+    con: Connection,
+    schema: str,
+    measure: str = "similarity",
+    dialect: str = "duckdb",
+    left: str = "a",
+    right: str = "b",
+) -> str:
+    """One SQL expression for a measure, over two table aliases."""
+    from duckgower.compiler.expression import compile_measure
+
+    rows, bounds = read_rows(con, schema), measure not in BOUNDLESS
+    attributes = read_attributes(rows, schema_subject(schema), bounds)
+    return compile_measure(attributes, measure, dialect, left, right)
+
+
+def _self_join(
+    con: Connection, source: str, schema: str | None, **arguments: Any
+) -> tuple[Request, "Join"]:
+    from duckgower.jobs.prepare import check_names, prepare
+
+    rows = None if schema is None else read_rows(con, schema)
+    request = parse_request(arguments, schema, rows, setting(con, "threads"))
+    table = read_table(con, source)
+    check_names(request, table, table)
+    return request, prepare(request, table, table)[1]
+
+
+def _too_large(rows: int) -> GowerError:
+    return GowerError(
+        f"the distance matrix of {rows:,} rows takes {rows * (rows - 1) * 4 / 1e9:,.1f} GB, which "
+        "does not fit in memory; use duckgower.neighbor_graph, or gower.cluster in SQL"
+    )
+
+
+def distance_matrix(
+    con: Connection,
+    source: str,
+    schema: str | None = None,
+    measure: str = "similarity",
+    exclude: Sequence[str] = (),
+) -> Floats:
+    """1 - measure for all pairs of rows, condensed in SciPy's order; 1 where it is undefined."""
+    from duckgower.jobs.matrix import distances
+
+    rows = count_rows(con, source)
+    if rows * (rows - 1) * 4 > usable_memory():
+        raise _too_large(rows)
+    _, join = _self_join(con, source, schema, measure=measure, exclude=exclude)
+    try:
+        return distances(join)
+    except MemoryError:
+        raise _too_large(rows) from None
+
+
+def neighbor_graph(
+    con: Connection,
+    source: str,
+    k: int = 15,
+    schema: str | None = None,
+    measure: str = "similarity",
+    min_overlap: float = 0.5,
+    exclude: Sequence[str] = (),
+) -> tuple[Integers, Floats]:
+    """(indices, distances), each n x k, as UMAP takes them.
+
+    Each row is its own first neighbour. Where neighbours run out there are -1 and infinity.
+    """
+    from duckgower.jobs.matrix import graph
+
+    request, join = _self_join(
+        con, source, schema, k=k, measure=measure, min_overlap=min_overlap, exclude=exclude
+    )
+    return graph(join, request.k)

@@ -1,0 +1,87 @@
+"""Puts the UDFs and macros into a DuckDB database."""
+
+import threading
+import uuid
+from os import PathLike
+from string import Template
+from typing import Any
+
+import duckdb
+import duckdb.func
+
+from duckgower.errors import GowerError
+from duckgower.host.udfs import UDFS
+from duckgower.reading.text import fixed_sql
+
+_MACRO_FILES = ("scalars", "steps", "joins", "jobs")
+_MARK = "_duckgower"
+"""An empty schema, by which we know our own catalog."""
+
+_lock = threading.Lock()
+
+
+def _value(con: duckdb.DuckDBPyConnection, query: str) -> Any:
+    return con.execute(query).fetchall()[0][0]
+
+
+def _is_registered(con: duckdb.DuckDBPyConnection, catalog: str) -> bool:
+    schemas = con.execute("SELECT database_name, schema_name FROM duckdb_schemas()").fetchall()
+    taken = {(database.lower(), schema.lower()) for database, schema in schemas}
+    if (catalog.lower(), _MARK) in taken:
+        return True
+    if any(catalog.lower() in names for names in taken):
+        raise GowerError(
+            f"a database or schema is already named {catalog!r}; choose another name for the "
+            'functions, as in duckgower.register(con, catalog="gw")'
+        )
+    return False
+
+
+def _create_udfs(con: duckdb.DuckDBPyConnection) -> None:
+    for name, udf in UDFS.items():
+        try:
+            con.create_function(
+                name,
+                udf.function,
+                None,
+                con.sqltype(udf.returns),
+                type=duckdb.func.PythonUDFType.ARROW,
+                null_handling=duckdb.func.FunctionNullHandling.SPECIAL,
+                side_effects=udf.has_side_effects,
+            )
+        except (duckdb.CatalogException, duckdb.NotImplementedException):
+            return  # The database has them already, for a catalog of another name.
+
+
+def register(
+    con: duckdb.DuckDBPyConnection | None = None, catalog: str = "gower"
+) -> duckdb.DuckDBPyConnection:
+    """Make the gower.* functions available on a connection and its cursors, and return it.
+
+    They live in an in-memory catalog, so nothing is written to the database. None means DuckDB's
+    default connection.
+    """
+    con = con or duckdb.default_connection()
+    with _lock:
+        if _is_registered(con, catalog):
+            return con
+        if _value(con, "SELECT txid_current()") == _value(con, "SELECT txid_current()"):
+            raise GowerError(
+                "cannot register inside an open transaction; call duckgower.register(con) "
+                "before BEGIN, or after COMMIT"
+            )
+        _create_udfs(con)
+        name = '"{}"'.format(catalog.replace('"', '""'))
+        macros = Template("\n".join(map(fixed_sql, _MACRO_FILES))).substitute(
+            gower=name, plain_row=fixed_sql("plain_row"), database=uuid.uuid4()
+        )
+        con.execute(f"ATTACH ':memory:' AS {name} (READ_WRITE)")
+        con.execute(f"{macros}\nCREATE SCHEMA {name}.{_MARK}")
+    return con
+
+
+def connect(
+    database: str | PathLike[str] = ":memory:", *args: Any, **kwargs: Any
+) -> duckdb.DuckDBPyConnection:
+    """Call duckdb.connect with these arguments, then `register`."""
+    return register(duckdb.connect(database, *args, **kwargs))  # type: ignore[arg-type]

@@ -1,0 +1,146 @@
+"""The Python functions that the macros call, with their SQL types.
+
+They are module-level, because DuckDB crashes on a callable that was freed. They import the rest
+of the package on first use, so that `register` stays quick. They return our errors as text for
+SQL's error(), because DuckDB wraps an exception in Python's own words and a traceback.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import to_arrow, to_numpy
+from duckgower.errors import GowerError
+from duckgower.reading.text import text_array
+
+_SCORES = (
+    "similarity DOUBLE, lower_bound DOUBLE, upper_bound DOUBLE, corrected DOUBLE, compared INTEGER"
+)
+_POSITIONS = "left_position BIGINT, right_position BIGINT"
+_RESULTS = {
+    "matches": f"{_POSITIONS}, rank BIGINT, {_SCORES}",
+    "votes": f"{_POSITIONS}, support DOUBLE, mean DOUBLE",
+    "members": f"{_POSITIONS}, cluster BIGINT, similarity DOUBLE",
+    "fills": "left_position BIGINT, left_column VARCHAR, right_position BIGINT, right_column BIGINT",
+    "entries": """attribute VARCHAR, kind VARCHAR, weight DOUBLE, scale VARCHAR, power DOUBLE,
+        min DOUBLE, max DOUBLE, mean DOUBLE, stddev DOUBLE, iqr DOUBLE, period DOUBLE,
+        levels VARCHAR[], counts DOUBLE[], points DOUBLE[], cdf DOUBLE[], if_missing VARCHAR,
+        missing_values VARCHAR[], note VARCHAR""",
+}
+_RESULT_OF_JOB = {
+    "knn": "matches",
+    "pairs": "matches",
+    "predict": "votes",
+    "cluster": "members",
+    "impute": "fills",
+    "fit": "entries",
+}
+_STEP = "STRUCT(handle BIGINT, returned BIGINT, wants_rows BOOLEAN, is_last BOOLEAN, {})".format(
+    ", ".join(f"{name} STRUCT({fields})[]" for name, fields in _RESULTS.items())
+)
+_EXPLANATION = """STRUCT(attribute VARCHAR, weight DOUBLE, comparable BOOLEAN, similarity DOUBLE,
+    lower_bound DOUBLE, upper_bound DOUBLE)[]"""
+
+
+class Udf(NamedTuple):
+    function: Callable[..., pa.Array]
+    returns: str
+    has_side_effects: bool
+
+
+UDFS: dict[str, Udf] = {}
+
+
+def _struct(**fields: pa.Array) -> pa.StructArray:
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def _one(value: Any) -> pa.Array:
+    return to_arrow(np.array([value]))
+
+
+def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..., Any]:
+    """Register a function of Arrow arrays. In SQL it returns STRUCT(result, problem)."""
+
+    def register(compute: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
+        def function(*chunked: pa.ChunkedArray) -> pa.Array:
+            arguments = [
+                each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in chunked
+            ]
+            rows = len(arguments[0])
+            try:
+                return _struct(result=compute(*arguments), problem=pa.nulls(rows, pa.string()))
+            except GowerError as error:
+                problem = text_array([str(error)]).take(to_arrow(np.zeros(rows, np.int64)))
+                return _struct(result=pa.nulls(rows), problem=problem)
+
+        UDFS[name] = Udf(function, f"STRUCT(result {returns}, problem VARCHAR)", has_side_effects)
+        return compute
+
+    return register
+
+
+@_udf("_gower_advance", _STEP, has_side_effects=True)
+def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
+    from duckgower.host.sessions import advance
+
+    before = returned[0].as_py()
+    next_handle, step = advance(handle[0].as_py(), before, call[0])
+    results = dict.fromkeys(_RESULTS, pa.nulls(1))
+    if step.rows:
+        rows = _struct(
+            **{name: step.rows[name].combine_chunks() for name in step.rows.column_names}
+        )
+        offsets = to_arrow(np.array([0, len(rows)]))
+        results[_RESULT_OF_JOB[call[0]["job"].as_py()]] = pa.LargeListArray.from_arrays(
+            offsets, rows
+        )
+    return _struct(
+        handle=_one(next_handle),
+        returned=_one(before + len(step.rows or ())),
+        wants_rows=_one(step.wants_rows),
+        is_last=_one(step.is_last),
+        **results,
+    )
+
+
+@_udf("_gower_load", "BIGINT", has_side_effects=True)
+def _load(handle: pa.Array, side: pa.Array, positions: pa.Array, rows: pa.Array) -> pa.Array:
+    from duckgower.host.sessions import load
+
+    numbers = to_numpy(positions)
+    edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
+    for start, stop in pairwise(edges):
+        load(handle[0].as_py(), side[0].as_py(), int(numbers[start]), rows[start:stop])
+    return positions
+
+
+@_udf("_gower_schema", "BIGINT", has_side_effects=True)
+def _schema(name: pa.Array, rows: pa.Array, function: pa.Array) -> pa.Array:
+    from duckgower.host.scalars import remember_schema
+
+    return _one(remember_schema(name[0].as_py(), rows[0].as_py(), function[0].as_py()))
+
+
+def _scalar(name: str) -> Callable[..., pa.Array]:
+    def compute(a: pa.Array, b: pa.Array, digest: pa.Array) -> pa.Array:
+        from duckgower.host import scalars
+
+        return getattr(scalars, name)(a, b, digest[0].as_py())
+
+    return compute
+
+
+_udf("_gower_measure", "DOUBLE")(_scalar("measure"))
+_udf("_gower_compare", f"STRUCT({_SCORES})")(_scalar("compare"))
+_udf("_gower_explain", _EXPLANATION)(_scalar("explain"))
+
+
+@_udf("_gower_probabilistic_distance", "DOUBLE")
+def _probabilistic_distance(*arguments: pa.Array) -> pa.Array:
+    from duckgower.host.scalars import probabilistic_distance
+
+    return probabilistic_distance(*arguments)

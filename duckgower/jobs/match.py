@@ -1,0 +1,35 @@
+"""gower.knn and gower.pairs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from duckgower.arrays import to_arrow
+from duckgower.jobs.prepare import Batch, prepare
+from duckgower.jobs.request import Request
+from duckgower.joins import Matches, nearest, within
+from duckgower.reading.tables import Table
+from duckgower.schema.attributes import MEASURES
+
+
+def _batches(stream: Iterator[Matches], left_rows: int) -> Iterator[Batch]:
+    for matches in stream:
+        columns = {
+            "left_position": matches.left,
+            "right_position": matches.right,
+            "rank": matches.rank,
+            **dict(zip(MEASURES, matches.scores, strict=False)),
+            "compared": matches.scores[-1].astype(np.int32),
+        }
+        rows = {name: to_arrow(values) for name, values in columns.items()}
+        yield Batch(matches.stop / left_rows, rows)
+
+
+def knn(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    _, join = prepare(request, left, right)
+    return _batches(nearest(join, request.k, request.threshold), left.rows)
+
+
+def pairs(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    _, join = prepare(request, left, right)
+    return _batches(within(join, request.threshold), left.rows)

@@ -1,0 +1,130 @@
+"""Stage 5: exact joins of encoded rows, as a stream of matches in the order of the left rows."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from duckgower.arrays import Floats, Integers
+from duckgower.encoding import Model
+from duckgower.kernels.heap import LEFT, MEASURE, RIGHT
+from duckgower.kernels.marks import mark
+from duckgower.kernels.search import UNRANKED, Queries, search
+from duckgower.kernels.tree import Tree, build_tree
+from duckgower.kernels.twins import previous_twins
+from duckgower.schema.attributes import MEASURES
+
+MAX_TASK_ROWS = 8192
+"""The most left rows in one call of the kernel."""
+_MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
+_MAX_TASK_MATCHES = 1 << 17
+_ROWS_WORTH_A_TREE = 48
+
+
+@dataclass(frozen=True)
+class Join:
+    model: Model
+    left: Floats
+    right: Floats
+    measure: str
+    min_overlap: float
+    threads: int
+    is_self: bool = False
+    """The two sides are one table, and no row meets itself."""
+
+    def of_rows(self, left: Integers | None = None, right: Integers | None = None) -> "Join":
+        """The join of some rows of either side. A row may now meet itself."""
+        return replace(
+            self,
+            left=self.left if left is None else self.left.take(left, axis=1),
+            right=self.right if right is None else self.right.take(right, axis=1),
+            is_self=False,
+        )
+
+
+class Matches(NamedTuple):
+    """All matches of the left rows from `start` to `stop`."""
+
+    start: int
+    stop: int
+    left: Integers
+    right: Integers
+    rank: Integers
+    measure: Floats
+    scores: Floats
+    """One row for each of MEASURES, then `compared`."""
+
+
+def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Matches:
+    room = min(_MAX_TASK_MATCHES, (stop - start) * queries.k) + 1
+    records, offsets = search(join.model, tree, queries, start, stop, room)
+    left, right = records[:, LEFT].astype(np.int64), records[:, RIGHT].astype(np.int64)
+    firsts = offsets[left - start]
+    rank = np.arange(1, len(records) + 1) - firsts
+    if join.is_self:
+        if queries.k == UNRANKED:
+            wanted = right > left
+        else:  # One more was found, in case a row is among its own nearest.
+            own = np.cumsum(np.append(False, left == right))
+            rank -= own[1:] - own[firsts]
+            wanted = (left != right) & (rank < queries.k)
+        kept = np.flatnonzero(wanted)
+        records, left, right, rank = records.take(kept, axis=0), left[kept], right[kept], rank[kept]
+    columns = records[:, : MEASURE + 1].T.copy()
+    stop = start + len(offsets) - 1
+    return Matches(start, stop, left, right, rank, columns[MEASURE], columns[:MEASURE])
+
+
+def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
+    rows, model = join.left.shape[1], join.model
+    if not (rows and join.right.size and model.rules["weight"].any()):
+        return
+    previous = previous_twins(join.left)
+    tree = build_tree(
+        model, join.right, previous if join.is_self else None, sort=rows >= _ROWS_WORTH_A_TREE
+    )
+    queries = Queries(
+        places=join.left,
+        marks=mark(model, join.left, tree.origin),
+        previous_twin=previous,
+        thresholds=np.full(rows, thresholds, np.float64),
+        k=k,
+        measure=MEASURES.index(join.measure),
+        min_overlap=float(join.min_overlap),
+    )
+    evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
+    step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
+
+    pool = ThreadPoolExecutor(join.threads)
+    running: deque[tuple[Future[Matches], int]] = deque()
+
+    def submit(start: int, stop: int) -> tuple[Future[Matches], int]:
+        return pool.submit(_task, join, tree, queries, start, stop), stop
+
+    start = 0
+    try:
+        while running or start < rows:
+            while start < rows and len(running) < 2 * join.threads - 1:
+                running.append(submit(start, min(rows, start + step)))
+                start += step
+            future, stop = running.popleft()
+            matches = future.result()
+            if matches.stop < stop:  # It ran out of room, so take fewer rows from now on.
+                running.appendleft(submit(matches.stop, stop))
+                step = max(1, min(step, (matches.stop - matches.start) * 3 // 4))
+            yield matches
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def nearest(join: Join, k: int, threshold: float = 0.0) -> Iterator[Matches]:
+    """Each left row's k best matches, in rank order."""
+    return _stream(join, min(k, join.right.shape[1]) + join.is_self, threshold)
+
+
+def within(join: Join, thresholds: float | Floats) -> Iterator[Matches]:
+    """All matches that reach a threshold. In a self-join, each pair once, earlier row left."""
+    return _stream(join, UNRANKED, thresholds)

@@ -1,0 +1,78 @@
+"""Scores pairs without a search: rows side by side, or every row with every other."""
+
+import numpy as np
+
+from duckgower.arrays import Floats
+from duckgower.encoding import Model
+from duckgower.kernels.jit import kernel
+from duckgower.kernels.lanes import EXACT, lane, load, maximum, store
+from duckgower.kernels.score import SHARED, fill_tile, new_scores, new_tile, rounded, score
+
+
+def _padded(places: Floats, spare: int) -> Floats:
+    if not spare:
+        return np.ascontiguousarray(places)
+    padded = np.zeros((len(places), places.shape[1] + spare))
+    padded[:, :-spare] = places
+    return padded
+
+
+@kernel
+def _score_pairs(model: Model, left: Floats, right: Floats, scores: Floats, out: Floats) -> None:
+    for at in range(0, left.shape[1], EXACT):
+        score(model, left, at, right, at, EXACT, scores)
+        for row in range(len(out)):
+            store(out, row * out.shape[1] + at, load(scores, row * EXACT))
+
+
+def score_pairs(model: Model, left: Floats, right: Floats) -> Floats:
+    """The four measures and `compared`, of each left row and the right row in the same column."""
+    pairs = left.shape[1]
+    spare = -pairs % EXACT
+    out = np.empty((SHARED, pairs + spare))
+    _score_pairs(model, _padded(left, spare), _padded(right, spare), new_scores(model), out)
+    return out[:, :pairs]
+
+
+@kernel
+def _fill_distances(
+    model: Model,
+    places: Floats,
+    measure: int,
+    start: int,
+    stop: int,
+    square: bool,
+    tile: Floats,
+    scores: Floats,
+    out: Floats,
+) -> None:
+    rows = places.shape[1] - EXACT
+    for row in range(start, stop):
+        fill_tile(tile, places, row)
+        origin = row * rows - (0 if square else (row + 1) * (row + 2) // 2)
+        for other in range(0 if square else row + 1, rows, EXACT):
+            score(model, tile, 0, places, other, EXACT, scores)
+            distances = rounded(1.0 - maximum(load(scores, measure * EXACT), 0.0))
+            if other + EXACT <= rows:
+                store(out, origin + other, distances)
+            else:
+                for at in range(rows - other):
+                    out[origin + other + at] = lane(distances, at)
+
+
+class Distances:
+    """1 - measure between all rows, or 1 where it is undefined: square, or condensed as in SciPy."""
+
+    def __init__(self, model: Model, places: Floats, measure: int, square: bool) -> None:
+        rows = places.shape[1]
+        self.values = np.empty(rows * rows if square else rows * (rows - 1) // 2)
+        self._model, self._places = model, _padded(places, EXACT)
+        self._measure, self._square = measure, square
+
+    def fill(self, rows: range) -> None:
+        """Compute the distances from these rows. Threads may fill different rows at once."""
+        model = self._model
+        _fill_distances(
+            *(model, self._places, self._measure, rows.start, rows.stop, self._square),
+            *(new_tile(model), new_scores(model), self.values),
+        )

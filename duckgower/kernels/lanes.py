@@ -1,0 +1,193 @@
+"""A short vector as a Numba type, so that kernels say exactly which work is done side by side.
+
+Python's operators act lane by lane, and a scalar operand stands for itself in every lane.
+Comparisons give masks. LLVM maps all this to the vector instructions that the machine has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin, lower_cast
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import models, register_model
+
+Lanes = Any
+
+COARSE = 32
+"""Lanes in a vector of float32."""
+EXACT = 8
+"""Lanes in a vector of float64."""
+
+_INT32 = ir.IntType(32)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int | None = None) -> None:
+        self.dtype = dtype
+        self.width = width or (EXACT if dtype == types.float64 else COARSE)
+        super().__init__(f"Lanes({dtype}, {self.width})")
+
+    @property
+    def mask(self) -> "_Vector":
+        return _Vector(types.boolean, self.width)
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.width))
+
+
+@lower_cast(types.Number, _Vector)  # type: ignore[untyped-decorator]
+@lower_cast(types.Boolean, _Vector)  # type: ignore[untyped-decorator]
+def _broadcast(context: Any, builder: Any, scalar: Any, vector: _Vector, value: Any) -> Any:
+    blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    value = context.cast(builder, value, scalar, vector.dtype)
+    first = builder.insert_element(blank, value, _INT32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, vector.width)(None))
+
+
+def _define(name: Any, typed: Callable[..., Any], emit: Callable[..., Any]) -> Any:
+    """Teach Numba an operator, or a new function if `name` is text.
+
+    `typed` maps the operands' types to a signature, or to None if it is not for them.
+    `emit` takes an LLVM builder, the type of the result and the operands.
+    """
+
+    def only_in_kernels(*_: Any) -> Any:
+        raise TypeError(f"{name} exists in compiled code only")
+
+    is_new = isinstance(name, str)
+    function = only_in_kernels if is_new else name
+    generic = {"key": function, "generic": lambda _, operands, __: typed(*operands)}
+    infer_global(function, types.Function(type("Template", (AbstractTemplate,), generic)))
+
+    def lower(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        values = [
+            context.make_array(kind)(context, builder, value).data
+            if isinstance(kind, types.Array)
+            else value
+            for kind, value in zip(signature.args, operands, strict=True)
+        ]
+        return emit(builder, context.get_value_type(signature.return_type), *values)
+
+    lower_builtin(function, types.VarArg(types.Any if is_new else _Vector))(lower)
+    return function
+
+
+def _alike(*operands: Any) -> Any:
+    vector = next((each for each in operands if isinstance(each, _Vector)), None)
+    return vector and vector(*[vector] * len(operands))
+
+
+def _compared(*operands: Any) -> Any:
+    signature = _alike(*operands)
+    return signature and signature.return_type.mask(*signature.args)
+
+
+def _instruction(name: str, *leading: str) -> Callable[..., Any]:
+    return lambda builder, _, *operands: getattr(builder, name)(*leading, *operands)
+
+
+def _intrinsic(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, result: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        is_vector = isinstance(kind, ir.VectorType)
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+        signature = ir.FunctionType(result, [operand.type for operand in operands])
+        function = cgutils.get_or_insert_function(
+            builder.module, signature, f"llvm.{name}.{suffix}"
+        )
+        return builder.call(function, operands)
+
+    return emit
+
+
+def _conversion(name: str) -> Callable[..., Any]:
+    return lambda builder, result, lanes: getattr(builder, name)(lanes, result)
+
+
+def _choice(comparison: str) -> Callable[..., Any]:
+    return lambda builder, _, first, second: builder.select(
+        builder.fcmp_ordered(comparison, first, second), first, second
+    )
+
+
+def _address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
+
+
+def _store(builder: Any, nothing: Any, data: Any, offset: Any, lanes: Any) -> Any:
+    builder.store(lanes, _address(builder, data, offset, lanes.type), align=1)
+    return nothing(None)
+
+
+def _bits(builder: Any, result: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), result)
+
+
+for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _alike, _instruction(_opcode))
+    _define(getattr(operator, f"i{_name}"), _alike, _instruction(_opcode))
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define(getattr(operator, _name), _compared, _instruction("fcmp_ordered", _symbol))
+_define(operator.and_, _alike, _instruction("and_"))
+_define(operator.or_, _alike, _instruction("or_"))
+_define(operator.invert, _alike, _instruction("not_"))
+_define(abs, _alike, _intrinsic("fabs"))
+
+floor = _define("floor", _alike, _intrinsic("floor"))
+sqrt = _define("sqrt", _alike, _intrinsic("sqrt"))
+multiply_add = _define("multiply_add", _alike, _intrinsic("fmuladd"))
+count_bits = _define("count_bits", _alike, _intrinsic("ctpop"))
+is_nan = _define("is_nan", _compared, lambda builder, _, x: builder.fcmp_unordered("uno", x, x))
+
+# Where either operand is NaN, these give the second.
+minimum = _define("minimum", _alike, _choice("<"))
+maximum = _define("maximum", _alike, _choice(">"))
+
+
+def _selected(mask: Any, *_: Any) -> Any:
+    vector = _Vector(types.float64 if mask.width == EXACT else types.float32)
+    return vector(mask, vector, vector)
+
+
+select = _define("select", _selected, _instruction("select"))
+
+# Offsets count items from the start of a contiguous array, whatever its shape.
+load = _define(
+    "load",
+    lambda array, _: _Vector(array.dtype)(array, types.intp),
+    lambda builder, kind, data, at: builder.load(_address(builder, data, at, kind), align=1),
+)
+store = _define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
+repeat = _define("repeat", lambda x: _Vector(x)(_Vector(x)), lambda _, __, lanes: lanes)
+lane = _define(
+    "lane", lambda lanes, _: lanes.dtype(lanes, types.intp), _instruction("extract_element")
+)
+with_lane = _define(
+    "with_lane",
+    lambda lanes, *_: lanes(lanes, lanes.dtype, types.intp),
+    _instruction("insert_element"),
+)
+smallest = _define("smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin"))
+
+# A mask as an integer with lane 0 in the lowest bit, and back.
+bits = _define("bits", lambda mask: types.int64(mask), _bits)
+as_mask = _define("as_mask", lambda _: _Vector(types.boolean)(types.uint32), _conversion("bitcast"))
+lowest_bit = _define(
+    "lowest_bit",
+    lambda _: types.int64(types.int64),
+    lambda builder, _, number: builder.cttz(number, cgutils.true_bit),
+)
+
+# Between float32 and int32: by value, and bit for bit.
+to_integer = _define("to_integer", _Vector(types.int32), _conversion("fptosi"))
+to_float = _define("to_float", _Vector(types.float32), _conversion("sitofp"))
+float_bits = _define("float_bits", _Vector(types.int32), _conversion("bitcast"))
+from_bits = _define("from_bits", _Vector(types.float32), _conversion("bitcast"))

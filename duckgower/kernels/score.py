@@ -1,0 +1,178 @@
+"""The four measures in float64, for EXACT pairs of rows at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from duckgower.arrays import Floats
+from duckgower.encoding import Model
+from duckgower.kernels.jit import inlined
+from duckgower.kernels.lanes import (
+    EXACT,
+    Lanes,
+    bits,
+    floor,
+    is_nan,
+    lane,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    select,
+    sqrt,
+    store,
+    with_lane,
+)
+from duckgower.schema.attributes import CORRECTION_MARGIN, DECIMALS, HALF
+from duckgower.schema.scales import Shape
+
+SIMILARITY, LOWER_BOUND, UPPER_BOUND, CORRECTED, COMPARED, SHARED = range(6)
+"""The rows of a block of scores. SHARED is the weight that both rows know, or -1 if they differ
+in a key."""
+SCORES = 6
+
+
+@inlined
+def span(model: Model, rule: Any, place: float) -> tuple[float, float]:
+    """A level's first and last row, or where a set's members start and stop."""
+    at = rule.start + int(place)
+    return model.spans[at], model.spans[at + 1]
+
+
+@inlined
+def _tabled_distance(model: Model, rule: Any, left: float, right: float) -> float:
+    if not abs(left - right) > 0:
+        return 0.0
+    first_start, first_stop = span(model, rule, left if left < right else right)
+    second_start, second_stop = span(model, rule, right if left < right else left)
+    if rule.shape == Shape.STEPS:
+        return float((1 + second_start - first_stop) * rule.inverse)
+    first, second, common = int(first_start), int(second_start), 0
+    while first < first_stop and second < second_stop:
+        order = model.members[first] - model.members[second]
+        common += order == 0
+        first += order <= 0
+        second += order >= 0
+    return 1 - common / (first_stop - first_start + second_stop - second_start - common)
+
+
+@inlined
+def _distance(model: Model, rule: Any, left: Lanes, right: Lanes, count: int) -> Lanes:
+    """d to the attribute's power. A lane with a gap holds some number in [0, 1]."""
+    apart = abs(left - right)
+    if rule.shape == Shape.LINE:
+        distance = minimum(apart * rule.inverse, 1.0)
+    elif rule.shape == Shape.LABEL or rule.shape == Shape.FLAG:
+        distance = select(apart > 0.0, 1.0, 0.0)
+    elif rule.shape == Shape.CIRCLE:
+        distance = minimum(abs(minimum(apart, rule.last - apart)) * rule.inverse, 1.0)
+    else:
+        distance = repeat(0.0)
+        for at in range(count):
+            tabled = _tabled_distance(model, rule, lane(left, at), lane(right, at))
+            distance = with_lane(distance, tabled, at)
+    if rule.power == 1:
+        return distance
+    if rule.power == 2:
+        return distance * distance
+    if rule.power == 0.5:
+        return sqrt(distance)
+    for at in range(count):
+        distance = with_lane(distance, lane(distance, at) ** rule.power, at)
+    return distance
+
+
+@inlined
+def _farther_end(model: Model, rule: Any, place: Lanes, count: int) -> Lanes:
+    """The end of the domain that is farther from each place."""
+    if rule.shape == Shape.LINE:
+        return select(place - rule.first > rule.last - place, rule.first, rule.last)
+    ends = repeat(rule.last)
+    for at in range(count):
+        start, stop = span(model, rule, lane(place, at))
+        if start - span(model, rule, rule.first)[1] > span(model, rule, rule.last)[0] - stop:
+            ends = with_lane(ends, rule.first, at)
+    return select(place == rule.first, rule.last, select(place == rule.last, rule.first, ends))
+
+
+@inlined
+def rounded(measure: Lanes) -> Lanes:
+    return floor(measure * DECIMALS + HALF) / DECIMALS
+
+
+@inlined
+def score(
+    model: Model, left: Floats, left_at: int, right: Floats, right_at: int, count: int, out: Floats
+) -> None:
+    """Score `count` pairs of rows, which start at these columns of `left` and `right`.
+
+    `out` is from `new_scores`. An undefined measure is NaN.
+    """
+    total = weight = compared = shared = repeat(0.0)
+    gap_total = gap_weight = hopeful_weight = best_least = repeat(0.0)
+    for index in range(len(model.rules)):
+        rule = model.rules[index]
+        x = load(left, index * left.shape[1] + left_at)
+        y = load(right, index * right.shape[1] + right_at)
+        if rule.weight == 0:
+            shared = select(x == y, shared, -np.inf)
+            continue
+        similarity = 1.0 - _distance(model, rule, x, y, count)
+        gap = is_nan(x) | is_nan(y)
+        if rule.compares_gaps:
+            similarity = select(gap, select(is_nan(x) & is_nan(y), 1.0, 0.0), similarity)
+            gap = gap & False
+        comparable = ~(gap | ((x == 0.0) & (y == 0.0) & rule.has_absence))
+        counted = select(comparable, rule.weight, 0.0)
+        total += counted * similarity
+        weight += counted
+        compared += select(comparable, 1.0, 0.0)
+        shared += select(gap, 0.0, rule.weight)
+
+        least = repeat(0.0)
+        if bits(gap):
+            known = select(is_nan(x), y, x)
+            if rule.has_ends:
+                # Of two missing values, one may lie at an end of the domain.
+                known = select(is_nan(known), rule.first, known)
+                farther = _farther_end(model, rule, known, count)
+                least = select(gap, 1.0 - _distance(model, rule, known, farther, count), 0.0)
+            gap_total += least * rule.weight
+            gap_weight += select(gap, rule.weight, 0.0)
+            hopeful_weight += select(gap & ~((known == 0.0) & rule.has_absence), rule.weight, 0.0)
+            best_least = maximum(best_least, least)
+        store(out, (SCORES + index) * EXACT, least)
+
+    gower = corrected = total / weight
+    if bits(best_least > gower + CORRECTION_MARGIN):
+        raised_total, raised_weight = total, weight
+        for index in range(len(model.rules)):
+            least = load(out, (SCORES + index) * EXACT)
+            counted = select(least > gower + CORRECTION_MARGIN, model.rules[index].weight, 0.0)
+            raised_total += counted * least
+            raised_weight += counted
+        corrected = raised_total / raised_weight
+    upper = (total + hopeful_weight) / (weight + hopeful_weight)
+    store(out, SIMILARITY * EXACT, rounded(gower))
+    store(out, LOWER_BOUND * EXACT, rounded((total + gap_total) / (weight + gap_weight)))
+    store(out, UPPER_BOUND * EXACT, rounded(select(is_nan(upper) & (gap_weight > 0.0), 0.0, upper)))
+    store(out, CORRECTED * EXACT, rounded(corrected))
+    store(out, COMPARED * EXACT, compared)
+    store(out, SHARED * EXACT, shared)
+
+
+def new_scores(model: Model) -> Floats:
+    """A block of scores, followed by a row of working space for each attribute."""
+    return np.zeros((SCORES + len(model.rules), EXACT))
+
+
+def new_tile(model: Model) -> Floats:
+    """Room for EXACT rows."""
+    return np.zeros((len(model.rules), EXACT))
+
+
+@inlined
+def fill_tile(tile: Floats, places: Floats, row: int) -> None:
+    """Put one row into every column of a tile."""
+    for index in range(len(tile)):
+        store(tile, index * EXACT, repeat(places[index, row]))

@@ -1,0 +1,128 @@
+"""The index of the right table: a tree of blocks, each with COARSE lanes.
+
+A leaf's lanes are distinct rows. A node's lanes are boxes around its children: it takes two
+blocks, one of lower marks and one of upper marks.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duckgower.arrays import Floats, Integers
+from duckgower.encoding import Model
+from duckgower.kernels.lanes import COARSE
+from duckgower.kernels.marks import Marks, mark, origins, upper_rows
+from duckgower.kernels.splits import gather, split
+from duckgower.kernels.twins import next_twins, previous_twins
+from duckgower.schema.scales import Shape
+
+_AXIS = np.dtype([("upper_row", np.int64), ("has_gaps", np.bool_)], align=True)
+_KEY_WEIGHT = 1e6
+
+
+class Tree(NamedTuple):
+    blocks: Marks
+    """By block, row of marks and lane. Leaves come first, and the root last."""
+    gaps: NDArray[np.uint32]
+    """By node and row of marks: the lanes whose box holds a missing value."""
+    filled: Integers
+    """By block: the lanes in use, as bits."""
+    first_child: Integers
+    """By node: the child in lane 0. The others follow it."""
+    rows: Integers
+    """By leaf and lane: the first row of the table with these values."""
+    next_twin: Integers
+    places: Floats
+    axes: NDArray[Any]
+    ends: Marks
+    """The marks of both ends of each domain."""
+    origin: Floats
+    height: int
+
+
+def _lanes(starts: Integers, total: int) -> tuple[Integers, Integers]:
+    """Deal items into blocks. Spare lanes repeat the last item, which leaves boxes as they are."""
+    stops = np.append(starts[1:], total)
+    items = np.minimum(starts[:, None] + np.arange(COARSE), stops[:, None] - 1)
+    return items, (1 << (stops - starts)) - 1
+
+
+def _enclose(blocks: Marks, is_set: NDArray[np.bool_], upper: bool) -> Marks:
+    """One side of the box around each block. For a set: the bits in every lane, or in any."""
+    fold, fold_bits = (np.fmax, np.bitwise_or) if upper else (np.fmin, np.bitwise_and)
+    sides: Marks = fold.reduceat(blocks.ravel(), np.arange(0, blocks.size, COARSE))
+    sides = sides.reshape(blocks.shape[:2])
+    for index in np.flatnonzero(is_set):
+        signatures = np.nan_to_num(blocks[:, index], nan=0 if upper else -1).astype(np.int32)
+        sides[:, index] = fold_bits.reduce(signatures, axis=1) + 0 * sides[:, index]  # keeps NaN
+    return sides
+
+
+def _as_bits(flags: NDArray[np.bool_]) -> NDArray[np.uint32]:
+    packed = np.packbits(flags, axis=None, bitorder="little")
+    return packed.view(np.uint32).reshape(flags.shape[:2])
+
+
+def _aligned(shape: tuple[int, int, int]) -> Marks:
+    """An array that starts on a cache line, so that no load straddles two."""
+    size = shape[0] * shape[1] * shape[2]
+    memory = np.empty(size + 16, np.float32)
+    skip = -memory.ctypes.data % 64 // 4
+    return memory[skip : skip + size].reshape(shape)
+
+
+def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bool) -> Tree:
+    """Index at least one row. Unsorted, the tree prunes little, but costs next to nothing."""
+    rules, origin = model.rules, origins(model, places)
+    marks = mark(model, places, origin)
+    if previous is None:
+        previous = previous_twins(places) if sort else np.full(places.shape[1], -1)
+    order = np.flatnonzero(previous < 0)
+    if sort:
+        weights = np.where(rules["weight"] == 0, _KEY_WEIGHT, rules["weight"])
+        labelled = (rules["shape"] == Shape.LABEL) | (rules["shape"] == Shape.SET)
+        order, starts, cuts = split(marks, weights, labelled, order)
+    else:
+        starts = np.arange(0, len(order), COARSE)
+        cuts = -(starts & -starts)
+    items, leaf_lanes = _lanes(starts, len(order))
+    rows = order[items]
+
+    levels = []
+    while len(cuts) > 1:
+        starts = gather(cuts)
+        levels.append(_lanes(starts, len(cuts)))
+        cuts = cuts[starts]
+    nodes = sum(len(children) for children, _ in levels)
+    blocks = _aligned((len(rows) + 2 * nodes, len(marks), COARSE))
+    for index, values in enumerate(marks):
+        blocks[: len(rows), index] = values[rows]
+    del marks
+
+    is_set = rules["shape"] == Shape.SET
+    gaps, filled = np.zeros((nodes, blocks.shape[1]), np.uint32), np.zeros(len(blocks), np.int64)
+    first_child = np.empty(nodes, np.int64)
+    filled[: len(rows)] = leaf_lanes
+    lows = highs = blocks[: len(rows)]
+    lacking = _as_bits(np.isnan(lows)) != 0
+    node, below, stride = 0, 0, 1
+    for children, lanes in levels:
+        start, stop = len(rows) + 2 * node, len(rows) + 2 * (node + len(children))
+        for side, enclosed in enumerate((lows, highs)):
+            sides = _enclose(enclosed, is_set, upper=bool(side))
+            blocks[start + side : stop : 2] = sides[children].transpose(0, 2, 1)
+        level = slice(node, node + len(children))
+        gaps[level] = _as_bits(lacking[children].transpose(0, 2, 1))
+        filled[start:stop:2], first_child[level] = lanes, below + stride * children[:, 0]
+        lows, highs = blocks[start:stop:2], blocks[start + 1 : stop : 2]
+        lacking, node, below, stride = gaps[level] != 0, level.stop, start, 2
+
+    axes = np.empty(len(rules), _AXIS)
+    axes["upper_row"], axes["has_gaps"] = upper_rows(model), lacking[0, : len(rules)]
+    domains = np.where(rules["has_ends"], [rules["first"], rules["last"]], np.nan).T
+    ends = mark(model, domains, origin)
+    twins = next_twins(previous)
+    return Tree(
+        blocks, gaps, filled, first_child, rows, twins, places, axes, ends, origin, len(levels) + 1
+    )

@@ -1,0 +1,189 @@
+"""A column of Arrow data, and the ways in which an attribute may read it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from duckgower.arrays import Flags, Floats, Integers, is_null, to_numpy
+from duckgower.errors import GowerError
+from duckgower.reading.text import GAP_MARKERS, cell_numbers, evaluate, parse_numbers, text_array
+
+Family = Literal["number", "time", "flag", "text", "list", "other"]
+
+_SENT_AS_TEXT: dict[str, Family] = {
+    "HUGEINT": "number",
+    "UHUGEINT": "number",
+    "BIGNUM": "number",
+    "INTERVAL": "time",
+    "TIME WITH TIME ZONE": "time",
+    "BIT": "other",
+    "VARIANT": "other",
+}
+"""The types that sql/rows.sql turns into text, because Arrow would lose part of them."""
+
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_LIST_TYPES = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
+
+
+def _family(kind: pa.DataType) -> Family:
+    if kind in _TEXT_TYPES or pa.types.is_dictionary(kind):
+        return "text"
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return "number"
+    if pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return "flag"
+    if pa.types.is_temporal(kind):
+        return "time"
+    if isinstance(kind, _LIST_TYPES) and not pa.types.is_map(kind):
+        return "other" if pa.types.is_nested(kind.value_type) else "list"
+    return "other"
+
+
+def _plain(values: pa.Array) -> pa.Array:
+    """The values without the wrappers that DuckDB's Arrow settings may add."""
+    if isinstance(values.type, pa.BaseExtensionType):
+        is_flag = values.type.extension_name == "arrow.bool8"
+        return values.storage.cast(pa.bool_()) if is_flag else _plain(values.storage)
+    return values.cast(pa.large_string()) if values.type == pa.string_view() else values
+
+
+def _seconds(values: pa.Array) -> Floats:
+    ticks = to_numpy(values)
+    if pa.types.is_date32(values.type):
+        seconds = ticks * 86400.0
+    else:
+        seconds = ticks / _TICKS_PER_SECOND[getattr(values.type, "unit", "ms")]
+    seconds[np.abs(ticks) == np.iinfo(ticks.dtype).max] = np.nan  # DuckDB's ±infinity
+    return seconds
+
+
+class Column:
+    def __init__(self, name: str, chunks: Sequence[pa.Array], sql_type: str = "") -> None:
+        self.name, self.sql_type = name, sql_type
+        self.chunks = [_plain(chunk) for chunk in chunks]
+        self.type = self.chunks[0].type
+        self.is_text = _family(self.type) == "text"
+        self.family = _SENT_AS_TEXT.get(sql_type) or _family(self.type)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.chunks))
+
+    @property
+    def values(self) -> pa.Array:
+        if len(self.chunks) > 1:
+            wide = pa.large_string() if self.type == pa.string() else self.type
+            self.chunks = [pa.concat_arrays([chunk.cast(wide) for chunk in self.chunks])]
+        return self.chunks[0]
+
+    @cached_property
+    def texts(self) -> tuple[pa.Array, Integers]:
+        """The distinct values as text (all members of an ENUM), and each row's index or -1."""
+        if pa.types.is_dictionary(self.type):
+            encoded = self.values
+        else:
+            encoded = pc.dictionary_encode(
+                self.values if self.is_text else evaluate("CAST(value AS VARCHAR)", self.values)
+            )
+        indexes = to_numpy(encoded.indices).astype(np.int64)
+        indexes[is_null(encoded.indices)] = -1
+        return encoded.dictionary.cast(pa.large_string()), indexes
+
+    @cached_property
+    def text_counts(self) -> Integers:
+        """The rows that hold each distinct text."""
+        texts, indexes = self.texts
+        return np.bincount(indexes + 1, minlength=len(texts) + 1)[1:]
+
+    @cached_property
+    def parsed(self) -> tuple[Floats, Flags]:
+        """The distinct texts as numbers, and which are neither a number nor a gap marker."""
+        numbers, failed = parse_numbers(self.texts[0])
+        return numbers, failed & ~is_marker(self.texts[0])
+
+    def _raw_numbers(self) -> Floats:
+        if self.is_text:
+            return np.append(self.parsed[0], np.nan)[self.texts[1]]
+        if self.family in ("list", "other"):
+            raise GowerError(
+                f"a column of type {self.sql_type or self.type} cannot be read as this kind; "
+                "cast the column, or change the kind"
+            )
+        values = self.values
+        if pa.types.is_decimal(self.type):
+            values = values.cast(pa.string()).cast(pa.float64())  # A direct cast may be a bit off.
+        numbers = _seconds(values) if self.family == "time" else to_numpy(values).astype(np.float64)
+        if values.null_count:
+            numbers[is_null(values)] = np.nan
+        return numbers
+
+    def _as_stored(self, cells: tuple[str, ...]) -> Floats:
+        numbers = np.array(cell_numbers(cells))
+        with np.errstate(over="ignore"):
+            return (
+                numbers.astype(np.float32).astype(float) if self.type == pa.float32() else numbers
+            )
+
+    def numbers(self, missing_values: tuple[str, ...] = ()) -> Floats:
+        """Each row as a number, times in seconds, and NaN where it is missing."""
+        numbers = self._raw_numbers()
+        if self.is_text:
+            texts, indexes = self.texts
+            listed = among(texts, missing_values)
+            self.refuse(
+                np.append(self.parsed[1] & ~listed, False)[indexes],
+                "is not a number or a date; add it to missing_values, give read_csv the options "
+                "that read it (decimal_separator, thousands, dateformat), or change the kind",
+            )
+        unknown = np.isinf(numbers)
+        if missing_values:
+            unknown |= np.isin(numbers, self._as_stored(missing_values))
+        numbers[unknown] = np.nan
+        return numbers
+
+    def missing(self, missing_values: tuple[str, ...] = ()) -> Flags:
+        if self.family in ("number", "time", "flag"):
+            return np.isnan(self.numbers(missing_values))
+        if self.family == "list" or not missing_values:
+            return is_null(self.values)
+        texts, indexes = self.texts
+        return np.append(among(texts, missing_values), True)[indexes]
+
+    def find(self, levels: tuple[str, ...]) -> Integers:
+        """Each row's index among the levels, which are read in the column's type; or -1."""
+        if self.family in ("text", "other"):
+            texts, indexes = self.texts
+            found = pc.index_in(texts, value_set=text_array(levels))
+            return np.append(np.where(is_null(found), -1, to_numpy(found)), -1)[indexes]
+        wanted, numbers = self._as_stored(levels), self._raw_numbers()
+        order = np.argsort(wanted)
+        if len(twice := np.flatnonzero(np.diff(wanted[order]) == 0)):
+            first, second = (levels[at] for at in order[twice[0] : twice[0] + 2])
+            raise GowerError(f"levels lists one value twice, as {first!r} and {second!r}; keep one")
+        nearest = order[np.searchsorted(wanted[order], numbers).clip(max=len(order) - 1)]
+        return np.where(wanted[nearest] == numbers, nearest, -1)
+
+    def refuse(self, rows: Flags, reason: str) -> None:
+        """Raise an error that shows the first of these rows, if there is one."""
+        if rows.any():
+            value = self.values[int(rows.argmax())]
+            shown = repr(value.as_py()) if self.is_text else str(value)
+            raise GowerError(f"the value {shown[:80]} {reason}")
+
+
+def among(texts: pa.Array, choices: Sequence[str]) -> Flags:
+    return to_numpy(pc.is_in(texts, value_set=text_array(choices))).astype(np.bool_)
+
+
+def is_marker(texts: pa.Array) -> Flags:
+    return among(pc.utf8_trim_whitespace(texts), GAP_MARKERS)
