@@ -4,8 +4,8 @@
 -- A table's rows, numbered, each with its places on the attributes' rulers.
 CREATE OR REPLACE MACRO $placed(_gower_table) AS TABLE
     SELECT
-        row_number() OVER () AS _gower_position,
-        _gower_source AS _gower_row,
+        row_number() OVER () AS position,
+        _gower_source AS whole_row,
         $places
     FROM query_table(_gower_table) AS _gower_source;
 
@@ -26,6 +26,30 @@ CREATE OR REPLACE MACRO $checked(measure, k, min_overlap, threshold) AS CASE
     ELSE true
 END;
 
+-- Every pair of two placed tables. DuckDB computes only the columns that are asked for.
+CREATE OR REPLACE MACRO $scored(_gower_lefts, _gower_rights, _gower_measure) AS TABLE
+SELECT
+    *,
+    CASE _gower_measure
+        WHEN 'similarity' THEN similarity
+        WHEN 'lower_bound' THEN lower_bound
+        WHEN 'upper_bound' THEN upper_bound
+        WHEN 'corrected' THEN corrected
+    END AS score
+FROM (
+    SELECT
+        _gower_l.position AS left_position,
+        _gower_r.position AS right_position,
+        _gower_l.whole_row AS left_row,
+        _gower_r.whole_row AS right_row,
+        _gower_l.least_score,
+        _gower_l.least_overlap,
+        $measures,
+        ($compared)::INTEGER AS compared,
+        $known_in_both AS overlap
+    FROM query_table(_gower_lefts) AS _gower_l, query_table(_gower_rights) AS _gower_r
+);
+
 CREATE OR REPLACE MACRO $knn(
     left_table, right_table := NULL, k := 5, measure := 'similarity', min_overlap := 0.5
 ) AS TABLE
@@ -35,86 +59,72 @@ WITH
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
     ),
-    _gower_needs AS MATERIALIZED (
-        SELECT * EXCLUDE (_gower_row), min_overlap::DOUBLE * ($known) * (1 - 1e-12) AS _gower_need
+    _gower_open AS MATERIALIZED (
+        SELECT
+            0e0 AS least_score,
+            min_overlap::DOUBLE * ($known) * (1 - 1e-12) AS least_overlap,
+            * REPLACE (NULL AS whole_row)
         FROM _gower_left AS _gower_l
     ),
-    -- The k-th best measure in a sample is a floor for the k-th best of all. This size of sample
+    -- The k-th best score in a sample is a floor for the k-th best of all. This size of sample
     -- balances its own cost against that of ranking the pairs that reach the floor.
     _gower_sample AS MATERIALIZED (
-        SELECT * EXCLUDE (_gower_row)
+        SELECT * REPLACE (NULL AS whole_row)
         FROM _gower_right
-        WHERE _gower_position
-            % (SELECT ceil(sqrt(count(*) / (20 * k::DOUBLE)))::BIGINT FROM _gower_right) = 0
+        WHERE position % (SELECT ceil(sqrt(count(*) / 8 / k::DOUBLE))::BIGINT FROM _gower_right) = 0
     ),
     _gower_floors AS (
         SELECT
-            _gower_l._gower_position,
+            left_position AS position,
             max(
-                CASE measure
-                    WHEN 'similarity' THEN $similarity
-                    WHEN 'lower_bound' THEN $lower_bound
-                    WHEN 'upper_bound' THEN $upper_bound
-                    WHEN 'corrected' THEN $corrected
+                CASE
+                    WHEN overlap >= least_overlap
+                        AND (right_table IS NOT NULL OR left_position <> right_position)
+                    THEN score
                 END,
-                least(k::DOUBLE, 1000)::BIGINT
-            ) FILTER (
-                $overlap >= _gower_need
-                AND (right_table IS NOT NULL OR _gower_l._gower_position <> _gower_r._gower_position)
-            )[least(k::DOUBLE, 1001)::BIGINT] AS _gower_floor
-        FROM _gower_needs AS _gower_l, _gower_sample AS _gower_r
-        GROUP BY _gower_l._gower_position
+                least(k::DOUBLE, 10000)::BIGINT
+            )[least(k::DOUBLE, 10001)::BIGINT] AS sampled_score
+        FROM $scored('_gower_open', '_gower_sample', measure)
+        GROUP BY left_position
     ),
-    _gower_queries AS MATERIALIZED (
-        SELECT _gower_needs.*, coalesce(_gower_floor, 0) AS _gower_floor
-        FROM _gower_needs LEFT JOIN _gower_floors USING (_gower_position)
+    _gower_narrowed AS MATERIALIZED (
+        SELECT _gower_open.* REPLACE (coalesce(sampled_score, 0) AS least_score)
+        FROM _gower_open LEFT JOIN _gower_floors USING (position)
     ),
-    _gower_candidates AS (
+    _gower_best AS (
         SELECT
-            _gower_l._gower_position AS _gower_query,
-            _gower_r._gower_position AS _gower_match,
-            $similarity AS similarity,
-            $lower_bound AS lower_bound,
-            $upper_bound AS upper_bound,
-            $corrected AS corrected,
-            $compared AS compared
-        FROM _gower_queries AS _gower_l, _gower_right AS _gower_r
+            left_position,
+            max(
+                struct_pack(
+                    score, lower_bound, earliness := -right_position,
+                    similarity, upper_bound, corrected, compared
+                ),
+                least(k::DOUBLE, 999999)::BIGINT
+            ) AS best
+        FROM $scored('_gower_narrowed', '_gower_right', measure)
         -- One CASE, so that only the first test is run on every pair.
-        WHERE CASE
-            WHEN CASE measure
-                WHEN 'similarity' THEN $similarity
-                WHEN 'lower_bound' THEN $lower_bound
-                WHEN 'upper_bound' THEN $upper_bound
-                WHEN 'corrected' THEN $corrected
-            END >= _gower_floor
-            THEN $overlap >= _gower_need
-                AND (right_table IS NOT NULL OR _gower_l._gower_position <> _gower_r._gower_position)
+        WHERE CASE WHEN score >= least_score THEN
+            overlap >= least_overlap AND (right_table IS NOT NULL OR left_position <> right_position)
         END
+        GROUP BY left_position
     ),
     _gower_ranked AS (
-        SELECT *, row_number() OVER (
-            PARTITION BY _gower_query
-            ORDER BY
-                CASE measure
-                    WHEN 'similarity' THEN similarity
-                    WHEN 'lower_bound' THEN lower_bound
-                    WHEN 'upper_bound' THEN upper_bound
-                    WHEN 'corrected' THEN corrected
-                END DESC,
-                lower_bound DESC,
-                _gower_match ASC
-        ) AS rank
-        FROM _gower_candidates
-        QUALIFY rank <= k::DOUBLE
+        SELECT left_position, generate_subscripts(best, 1) AS rank, unnest(best, recursive := true)
+        FROM _gower_best
+        WHERE CASE
+            WHEN len(best) < 999999 OR k::DOUBLE = 999999 THEN true
+            ELSE error(concat('k is ', k, '; use at most 999999 on a table of this size'))
+        END
     )
 SELECT
-    _gower_l._gower_row AS left_row,
-    _gower_r._gower_row AS right_row,
+    _gower_l.whole_row AS left_row,
+    _gower_r.whole_row AS right_row,
     rank, similarity, lower_bound, upper_bound, corrected, compared
 FROM _gower_ranked
-JOIN _gower_left AS _gower_l ON _gower_l._gower_position = _gower_query
-JOIN _gower_right AS _gower_r ON _gower_r._gower_position = _gower_match
-ORDER BY _gower_query ASC, rank ASC
+JOIN _gower_left AS _gower_l ON _gower_l.position = left_position
+JOIN _gower_right AS _gower_r ON _gower_r.position = -earliness
+ORDER BY left_position ASC, rank ASC
+-- A limit is worked out while planning, so the check runs even on an empty table.
 LIMIT CASE WHEN NOT $checked(measure, k, min_overlap, 0) THEN 0 END;
 
 CREATE OR REPLACE MACRO $pairs(
@@ -125,23 +135,13 @@ WITH
     _gower_other AS MATERIALIZED (FROM $placed(coalesce(right_table, left_table))),
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
+    ),
+    _gower_narrowed AS MATERIALIZED (
+        SELECT threshold::DOUBLE AS least_score, 0 AS least_overlap, * FROM _gower_left
     )
-SELECT
-    _gower_l._gower_row AS left_row,
-    _gower_r._gower_row AS right_row,
-    $similarity AS similarity,
-    $lower_bound AS lower_bound,
-    $upper_bound AS upper_bound,
-    $corrected AS corrected,
-    $compared AS compared
-FROM _gower_left AS _gower_l, _gower_right AS _gower_r
-WHERE CASE
-    WHEN right_table IS NOT NULL OR _gower_l._gower_position < _gower_r._gower_position
-    THEN CASE measure
-        WHEN 'similarity' THEN $similarity
-        WHEN 'lower_bound' THEN $lower_bound
-        WHEN 'upper_bound' THEN $upper_bound
-        WHEN 'corrected' THEN $corrected
-    END >= threshold::DOUBLE
+SELECT left_row, right_row, similarity, lower_bound, upper_bound, corrected, compared
+FROM $scored('_gower_narrowed', '_gower_right', measure)
+WHERE CASE WHEN score >= least_score THEN
+    right_table IS NOT NULL OR left_position < right_position
 END
 LIMIT CASE WHEN NOT $checked(measure, 1, 0, threshold) THEN 0 END;

@@ -5,7 +5,7 @@ from functools import partial
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects import DIALECTS
-from duckgower.compiler.measures import FORMULAS, pair_of
+from duckgower.compiler.measures import FORMULAS, Pair
 from duckgower.errors import GowerError, Problems, suggest
 from duckgower.schema.attributes import Attribute
 
@@ -27,5 +27,5 @@ def compile_measure(
         if attribute.kind == "set" and not writer.has_lists:
             problems.add(attribute.name, "kind 'set' is not supported; give it weight 0")
     problems.check()
-    pair = pair_of(writer, attributes, partial(sql.column, left), partial(sql.column, right))
+    pair = Pair.of_rows(writer, attributes, partial(sql.column, left), partial(sql.column, right))
     return f"({writer.write(FORMULAS[measure](pair))})"

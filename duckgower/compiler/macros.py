@@ -9,7 +9,7 @@ from sqlglot import exp
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Body
 from duckgower.compiler.dialects.duckdb import DuckDB
-from duckgower.compiler.measures import FORMULAS, Pair, pair_of
+from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part
 from duckgower.compiler.nodes import Node
 from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term
@@ -17,8 +17,11 @@ from duckgower.errors import GowerError
 from duckgower.reading.text import fixed_sql
 from duckgower.schema.attributes import MEASURES, Attribute
 
-_NARROW = 40
-"""Up to this many attributes, a scalar is written for speed; beyond it, to be quick to bind."""
+_NARROW = 100
+"""Up to this many attributes, scalars mention a row wherever they need it, which runs fastest.
+
+DuckDB spells out all of a table's columns for each mention, so planning that is quadratic.
+"""
 
 
 class _Script(DuckDB):
@@ -58,26 +61,42 @@ def _field(row: Node, name: str) -> Node:
     return sql.call("struct_extract", row, sql.text(name))
 
 
-def _scalar(
-    script: _Script, attributes: Sequence[Attribute], measure: str, a: Node, b: Node
-) -> Node:
-    def formula(*rows: Node) -> Node:
-        columns = (partial(_field, row) for row in rows)
-        return FORMULAS[measure](pair_of(script, attributes, *columns))
-
-    if len(attributes) <= _NARROW:
-        return formula(a, b)
-    # Each mention of a table alias spells out all of its columns.
-    return script.let([a], lambda left: script.let([b], lambda right: formula(left, right)))
+def _narrow(script: _Script, attributes: Sequence[Attribute], measure: str, *rows: Node) -> Node:
+    columns = (partial(_field, row) for row in rows)
+    return FORMULAS[measure](Pair.of_rows(script, attributes, *columns))
 
 
-def _stored_pair(script: _Script, attributes: Sequence[Attribute], *tables: str) -> Pair:
-    """The pair of two rows whose places are columns already."""
-    terms = []
-    for index, attribute in enumerate(attributes):
-        places = (sql.column(table, f"p{index}") for table in tables)
-        terms.append(Term(script, attribute, *(Side(place, place) for place in places)))
-    return Pair(script, terms)
+def _all_parts(script: _Script, attributes: Sequence[Attribute], a: Node, b: Node) -> Node:
+    """One list of every part of every attribute, which mentions each row and field only once."""
+
+    def from_places(attribute: Attribute, *places: Node) -> Node:
+        term = Term(script, attribute, *(Side(place, place) for place in places))
+        return sql.call("list_value", *(part(term) for part in PARTS))
+
+    def place(attribute: Attribute, row: Node) -> Node:
+        field = _field(row, attribute.name)
+        return script.let([field], lambda value: side(script, attribute, value).place)
+
+    def from_rows(*rows: Node) -> Node:
+        lists = (
+            script.let([place(each, row) for row in rows], partial(from_places, each))
+            for each in attributes
+        )
+        return sql.call("flatten", sql.call("list_value", *lists))
+
+    return script.let([a, b], from_rows)
+
+
+def _wide(script: _Script, attributes: Sequence[Attribute], measure: str, *rows: Node) -> Node:
+    def formula(numbers: Node) -> Node:
+        def parts(part: Part) -> list[Node]:
+            indexes = range(PARTS.index(part), len(PARTS) * len(attributes), len(PARTS))
+            return [sql.call("list_extract", numbers, index + 1) for index in indexes]
+
+        return FORMULAS[measure](Pair(script, attributes, parts))
+
+    numbers = script.shared(_all_parts, rows, partial(_all_parts, script, attributes))
+    return script.let([numbers], formula)
 
 
 def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
@@ -86,23 +105,23 @@ def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
         return ",\n        ".join(map(script.write, named))
 
     places = {
-        f"p{index}": side(script, each, sql.column("_gower_source", each.name)).place
-        for index, each in enumerate(attributes)
+        f"place{index}": side(script, each, sql.column("_gower_source", each.name)).place
+        for index, each in enumerate(attributes, start=1)
     }
-    pair = _stored_pair(script, attributes, "_gower_l", "_gower_r")
-    with_itself = _stored_pair(script, attributes, "_gower_l", "_gower_l")
-    compared = sql.cast(sql.total([term.comparable() for term in pair.terms]), "INTEGER")
+    terms = []
+    for attribute, name in zip(attributes, places, strict=True):
+        stored = (sql.column(table, name) for table in ("_gower_l", "_gower_r"))
+        terms.append(Term(script, attribute, *(Side(place, place) for place in stored)))
+    pair = Pair.of_terms(script, terms)
     script.fill(
         "compiled_joins",
-        knn=script.public("knn"),
-        pairs=script.public("pairs"),
-        placed=script.private("placed"),
-        checked=script.private("checked"),
+        **{macro: script.public(macro) for macro in ("knn", "pairs")},
+        **{macro: script.private(macro) for macro in ("placed", "scored", "checked")},
         places=listed(places),
-        compared=script.write(compared),
-        overlap=script.write(pair.weighted(Term.both_known)),
-        known=script.write(with_itself.weighted(Term.both_known)),
-        **{measure: script.write(FORMULAS[measure](pair)) for measure in MEASURES},
+        measures=listed({measure: FORMULAS[measure](pair) for measure in MEASURES}),
+        compared=script.write(sql.total(pair.parts(Term.comparable))),
+        known_in_both=script.write(pair.weighted(Term.both_known)),
+        known=script.write(pair.weighted(Term.left_known)),
     )
 
 
@@ -111,8 +130,9 @@ def compile_macros(attributes: Sequence[Attribute], name: str) -> str:
     if not isinstance(name, str) or not name:
         raise GowerError(f"name is {name!r}; give a prefix for the macros, such as 'people'")
     script = _Script(name)
+    scalar = _narrow if len(attributes) <= _NARROW else _wide
     for measure in FORMULAS:
-        body = partial(_scalar, script, attributes, measure)
+        body = partial(scalar, script, attributes, measure)
         script.define(script.public(measure), ("a", "b"), body)
     _joins(script, attributes)
     return "\n".join(script.statements)

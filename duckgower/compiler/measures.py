@@ -2,33 +2,61 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import ZERO, Node
 from duckgower.compiler.places import side
-from duckgower.compiler.terms import Term
+from duckgower.compiler.terms import Term, has_ends
 from duckgower.schema.attributes import Attribute
 
 _MARGIN = 1e-9
 """G′ jumps where ls = G, so rounding errors must not decide which side a pair falls on."""
 
 
+Part = Callable[[Term], Node]
+PARTS: tuple[Part, ...] = (
+    Term.similarity,
+    Term.comparable,
+    Term.least_similarity,
+    Term.not_both_absent,
+    Term.hopeful_gap,
+)
+"""All that the measures read."""
+
+
 @dataclass(frozen=True)
 class Pair:
-    """Two rows, as one term for each attribute."""
+    """Two rows, as the measures see them."""
 
     dialect: Dialect
-    terms: Sequence[Term]
+    attributes: Sequence[Attribute]
+    parts: Callable[[Part], list[Node]]
+    """One part of each attribute."""
 
-    def weighted(self, part: Callable[[Term], Node]) -> Node:
+    @classmethod
+    def of_terms(cls, dialect: Dialect, terms: Sequence[Term]) -> Self:
+        return cls(dialect, [term.attribute for term in terms], lambda part: [*map(part, terms)])
+
+    @classmethod
+    def of_rows(
+        cls, dialect: Dialect, attributes: Sequence[Attribute], *rows: Callable[[str], Node]
+    ) -> Self:
+        """Each row is a function from a column's name to its value."""
+        terms = [
+            Term(dialect, each, *(side(dialect, each, row(each.name)) for row in rows))
+            for each in attributes
+        ]
+        return cls.of_terms(dialect, terms)
+
+    def weighted(self, part: Part) -> Node:
         """Σ w·part."""
-        parts = ((term.attribute.weight, part(term)) for term in self.terms)
         return sql.total(
             [
-                part if weight == 1 else sql.times(weight, part)
-                for weight, part in parts
-                if part is not ZERO
+                node if each.weight == 1 else sql.times(each.weight, node)
+                for each, node in zip(self.attributes, self.parts(part), strict=True)
+                if node is not ZERO
             ]
         )
 
@@ -39,17 +67,6 @@ class Pair:
     def share(self, numerator: Node, denominator: Node) -> Node:
         """The rounded quotient, or NULL for 0 / 0."""
         return self.rounded(self.dialect.ratio(numerator, denominator))
-
-
-def pair_of(
-    dialect: Dialect, attributes: Sequence[Attribute], *rows: Callable[[str], Node]
-) -> Pair:
-    """The pair of two rows, each given as the way to one of its columns."""
-    terms = [
-        Term(dialect, each, *(side(dialect, each, row(each.name)) for row in rows))
-        for each in attributes
-    ]
-    return Pair(dialect, terms)
 
 
 def _similarity(pair: Pair) -> Node:
@@ -74,21 +91,22 @@ def _upper_bound(pair: Pair) -> Node:
 
 
 def _corrected(pair: Pair) -> Node:
-    graded = [term for term in pair.terms if term.has_ends]
+    graded = [index for index, each in enumerate(pair.attributes) if has_ends(each)]
     if not graded:
         return _similarity(pair)
 
     def raised(scored: Node, weight: Node, *leasts: Node) -> Node:
         bar = sql.plus(sql.over(scored, sql.call("nullif", weight, 0.0)), _MARGIN)
         added = [
-            sql.times(term.attribute.weight, pair.dialect.indicator(sql.below(bar, least)))
-            for term, least in zip(graded, leasts, strict=True)
+            sql.times(pair.attributes[index].weight, pair.dialect.indicator(sql.below(bar, least)))
+            for index, least in zip(graded, leasts, strict=True)
         ]
         gained = list(map(sql.times, added, leasts))
         return pair.share(sql.total([scored, *gained]), sql.total([weight, *added]))
 
     sums = map(pair.weighted, (Term.similarity, Term.comparable))
-    return pair.dialect.let_numbers([*sums, *map(Term.least_similarity, graded)], raised)
+    leasts = pair.parts(Term.least_similarity)
+    return pair.dialect.let_numbers([*sums, *(leasts[index] for index in graded)], raised)
 
 
 FORMULAS: dict[str, Callable[[Pair], Node]] = {

@@ -12,6 +12,11 @@ from duckgower.schema.attributes import Attribute
 from duckgower.schema.scales import Shape
 
 
+def has_ends(attribute: Attribute) -> bool:
+    """Whether a gap hides a value between two ends, so that ls may be above 0."""
+    return attribute.ruler.domain is not None and not attribute.compares_gaps
+
+
 def _has_gap(x: Node, y: Node) -> Node:
     return sql.either(sql.is_null(x), sql.is_null(y))
 
@@ -52,13 +57,18 @@ class Term:
 
     def both_known(self) -> Node:
         """1 if neither row has a gap. An absent flag or an empty set is known."""
-        x, y = self.left.value, self.right.value
         if self.attribute.compares_gaps:
             return ONE
-        if self.attribute.kind in NUMERIC_KINDS:
-            is_finite = self.dialect.is_finite
-            return self.dialect.indicator(sql.both(is_finite(x), is_finite(y)))
+        x, y = self.left.value, self.right.value
+        if self.attribute.kind in NUMERIC_KINDS and x is not self.left.place:
+            return self.dialect.indicator(self.dialect.is_finite(sql.minus(x, y)))
         return self.dialect.indicator(sql.negated(_has_gap(x, y)))
+
+    def left_known(self) -> Node:
+        """1 if the left row has no gap."""
+        if self.attribute.compares_gaps:
+            return ONE
+        return self.dialect.indicator(sql.negated(sql.is_null(self.left.place)))
 
     def not_both_absent(self) -> Node:
         """1 if the attribute counts in the lower bound."""
@@ -81,7 +91,7 @@ class Term:
 
     def least_similarity(self) -> Node:
         """ls if a value is missing, else 0."""
-        if not self.has_ends:
+        if not has_ends(self.attribute):
             return ZERO
         low, high = map(sql.number, ends(self.attribute.ruler))
 
@@ -92,11 +102,6 @@ class Term:
             return sql.case((_has_gap(x, y), self._graded(farthest)), otherwise=0.0)
 
         return self._with_places(least)
-
-    @property
-    def has_ends(self) -> bool:
-        """Whether a gap hides a value between two ends, so that ls may be above 0."""
-        return self.attribute.ruler.domain is not None and not self.attribute.compares_gaps
 
     @property
     def _can_be_absent(self) -> bool:

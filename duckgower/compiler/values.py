@@ -7,7 +7,7 @@ import numpy as np
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
-from duckgower.compiler.nodes import Node
+from duckgower.compiler.nodes import Branch, Node
 from duckgower.reading.text import GAP_MARKERS, TRUTH_WORDS, cell_numbers
 from duckgower.schema.attributes import Attribute
 
@@ -64,6 +64,8 @@ def _is_missing(dialect: Dialect, attribute: Attribute, value: Node) -> Node:
 def _lookup(dialect: Dialect, key: Node, keys: Sequence[str | float], to: Sequence[float]) -> Node:
     if not keys:
         return sql.NULL
+    if list(keys) == list(to) == [0, 1]:
+        return sql.case((sql.among(key, keys), key))
     position = dialect.position(key, keys)
     return position if list(to) == list(range(len(to))) else dialect.item(to, position)
 
@@ -110,7 +112,10 @@ def _level(dialect: Dialect, attribute: Attribute, value: Node, name: Node) -> N
     index = sql.case((dialect.is_text(value), from_text), otherwise=from_number)
     gap = sql.either(sql.is_null(value), _is_missing(dialect, attribute, value))
     checked = sql.call("coalesce", index, refuse(dialect, name, value, problem))
-    return sql.case((gap, sql.NULL), otherwise=checked)
+    branches: list[Branch] = [(gap, sql.NULL)]
+    if not levels and not _numbers(attribute.missing_values):
+        branches.insert(0, (dialect.is_boolean(value), number))
+    return sql.case(*branches, otherwise=checked)
 
 
 def _label(dialect: Dialect, attribute: Attribute, value: Node, name: Node) -> Node:

@@ -86,6 +86,10 @@ class Dialect(ABC):
     def fail(self, message: Node) -> Node:
         """Stops the query, but only if a row reaches it."""
 
+    def is_boolean(self, value: Node) -> Node:
+        """True only if the value is a truth value. It merely spares a flag its check."""
+        return exp.false()
+
     def as_text(self, value: Node) -> Node:
         return sql.cast(value, self.text_type)
 

@@ -59,6 +59,9 @@ class DuckDB(Dialect):
     def is_single(self, value: Node) -> Node:
         return _is_one_of(value, "FLOAT")
 
+    def is_boolean(self, value: Node) -> Node:
+        return _is_one_of(value, "BOOLEAN")
+
     def as_number(self, value: Node, otherwise: Body) -> Node:
         def seconds(value: Node) -> Node:
             with_offset = sql.joined(sql.text("1970-01-01 "), self.as_text(value))
