@@ -420,7 +420,8 @@ def _fill(attribute, donations):
     if attribute["kind"] == "ordinal":
         ordered = sorted(donations, key=lambda value: level_index(attribute, value))
         return ordered[(len(ordered) - 1) // 2]
-    return _commonest(donations)
+    # Two spellings of one angle or of one set are one value, which the nearer donor spells.
+    return max(donations, key=lambda x: sum(not distance(attribute, x, y) for y in donations))
 
 
 def impute(schema, left, right=None, *, k=5, measure="similarity", min_overlap=0.5, match_on=()):
