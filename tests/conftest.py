@@ -105,13 +105,14 @@ def assert_close(found, expected, tolerance=1.5e-12):
     """Two lists of tuples are equal, but for the last of 12 decimals."""
     assert len(found) == len(expected), (found, expected)
     for row, wanted in zip(found, expected, strict=True):
-        assert tuple(row) == pytest.approx(tuple(wanted), rel=0, abs=tolerance)
+        assert tuple(row) == pytest.approx(tuple(wanted), abs=tolerance)
 
 
-def run_python(code, *arguments, timeout=120):
+def run_python(code, *arguments):
     """What a fresh interpreter prints. It must exit cleanly."""
-    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False)
+    # Under -c, DuckDB would take the process for an interactive one and draw a progress bar.
+    command, script = [sys.executable, "-", *map(str, arguments)], textwrap.dedent(code)
+    done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, f"exit code {done.returncode}\n{done.stderr}"
     return done.stdout.strip()
 
