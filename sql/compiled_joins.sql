@@ -9,8 +9,9 @@ CREATE OR REPLACE MACRO $placed(_gower_table) AS TABLE
         $places
     FROM query_table(_gower_table) AS _gower_source;
 
--- True, or an error for the first bad argument.
-CREATE OR REPLACE MACRO $checked(measure, k, min_overlap, threshold) AS CASE
+-- The table's name, or an error for the first bad argument. A name is needed to plan the query,
+-- so the error comes before any row is read.
+CREATE OR REPLACE MACRO $checked(left_table, measure, k, min_overlap, threshold) AS CASE
     WHEN (measure::VARCHAR IN ('similarity', 'lower_bound', 'upper_bound', 'corrected')) IS NOT TRUE
         THEN error(concat('measure is ', coalesce(measure::VARCHAR, 'NULL'),
             '; use one of similarity, lower_bound, upper_bound, corrected'))
@@ -23,7 +24,7 @@ CREATE OR REPLACE MACRO $checked(measure, k, min_overlap, threshold) AS CASE
     WHEN (TRY_CAST(threshold AS DOUBLE) BETWEEN 0 AND 1) IS NOT TRUE
         THEN error(concat('threshold is ', coalesce(threshold::VARCHAR, 'NULL'),
             '; use a number from 0 to 1, such as threshold := 0.9'))
-    ELSE true
+    ELSE left_table
 END;
 
 -- Every pair of two placed tables. DuckDB computes only the columns that are asked for.
@@ -54,7 +55,7 @@ CREATE OR REPLACE MACRO $knn(
     left_table, right_table := NULL, k := 5, measure := 'similarity', min_overlap := 0.5
 ) AS TABLE
 WITH
-    _gower_left AS MATERIALIZED (FROM $placed(left_table)),
+    _gower_left AS MATERIALIZED (FROM $placed($checked(left_table, measure, k, min_overlap, 0))),
     _gower_other AS MATERIALIZED (FROM $placed(coalesce(right_table, left_table))),
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
@@ -123,15 +124,13 @@ SELECT
 FROM _gower_ranked
 JOIN _gower_left AS _gower_l ON _gower_l.position = left_position
 JOIN _gower_right AS _gower_r ON _gower_r.position = -earliness
-ORDER BY left_position ASC, rank ASC
--- A limit is worked out while planning, so the check runs even on an empty table.
-LIMIT CASE WHEN NOT $checked(measure, k, min_overlap, 0) THEN 0 END;
+ORDER BY left_position ASC, rank ASC;
 
 CREATE OR REPLACE MACRO $pairs(
     left_table, right_table := NULL, threshold := NULL, measure := 'similarity'
 ) AS TABLE
 WITH
-    _gower_left AS MATERIALIZED (FROM $placed(left_table)),
+    _gower_left AS MATERIALIZED (FROM $placed($checked(left_table, measure, 1, 0, threshold))),
     _gower_other AS MATERIALIZED (FROM $placed(coalesce(right_table, left_table))),
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
@@ -143,5 +142,4 @@ SELECT left_row, right_row, similarity, lower_bound, upper_bound, corrected, com
 FROM $scored('_gower_narrowed', '_gower_right', measure)
 WHERE CASE WHEN score >= least_score THEN
     right_table IS NOT NULL OR left_position < right_position
-END
-LIMIT CASE WHEN NOT $checked(measure, 1, 0, threshold) THEN 0 END;
+END;

@@ -5,12 +5,15 @@ therefore hold one node in many places, and must not be changed once it is built
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 
 from sqlglot import exp
 
 Node = exp.Expr
 Operand = Node | float
 Branch = tuple[Node, Operand]
+
+_RUN = 16
 
 NULL, TRUE = exp.null(), exp.true()
 ZERO, ONE = exp.Literal(this="0e0", is_string=False), exp.Literal(this="1e0", is_string=False)
@@ -60,16 +63,21 @@ def try_cast(value: Node, type_name: str) -> Node:
     return call("TRY_CAST", exp.Alias(this=value, alias=keyword(type_name)))
 
 
-def _enclosed(operand: Operand) -> Node:
+def _enclosed(operand: Operand, unless: tuple[type[Node], ...] = ()) -> Node:
     node = number(operand)
-    return exp.Paren(this=node) if isinstance(node, exp.Binary | exp.In | exp.Not) else node
+    is_operation = isinstance(node, exp.Binary | exp.In | exp.Not)
+    return exp.Paren(this=node) if is_operation and not isinstance(node, unless) else node
 
 
-def _operator(kind: type[Node], **flags: bool) -> Callable[[Operand, Operand], Node]:
-    return lambda left, right: kind(this=_enclosed(left), expression=_enclosed(right), **flags)
+def _operator(
+    kind: type[Node], tighter: tuple[type[Node], ...] = (), **flags: bool
+) -> Callable[[Operand, Operand], Node]:
+    return lambda left, right: kind(
+        this=_enclosed(left, tighter), expression=_enclosed(right, tighter), **flags
+    )
 
 
-plus, minus = _operator(exp.Add), _operator(exp.Sub)
+plus, minus = (_operator(kind, tighter=(exp.Mul, exp.Div)) for kind in (exp.Add, exp.Sub))
 times, over = _operator(exp.Mul), _operator(exp.Div, typed=True)
 equal, below, at_most = _operator(exp.EQ), _operator(exp.LT), _operator(exp.LTE)
 both, either = _operator(exp.And), _operator(exp.Or)
@@ -98,11 +106,11 @@ def case(*branches: Branch, otherwise: Operand | None = None) -> Node:
 
 
 def total(terms: Sequence[Node]) -> Node:
-    """A balanced sum, as engines limit how deeply expressions nest."""
-    if len(terms) <= 1:
-        return terms[0] if terms else ZERO
-    middle = len(terms) // 2
-    return plus(total(terms[:middle]), total(terms[middle:]))
+    """A sum of short sums, as engines limit both the depth of a tree and that of its brackets."""
+    if len(terms) > _RUN:
+        return total([total(terms[start : start + _RUN]) for start in range(0, len(terms), _RUN)])
+    first, *rest = map(_enclosed, terms or [ZERO])
+    return reduce(lambda left, right: exp.Add(this=left, expression=right), rest, first)
 
 
 def search(pieces: Sequence[Branch], fan: int = 6) -> Node:

@@ -55,20 +55,13 @@ class Term:
             return self._similarity(self.left.place, self.right.place)
         return self._with_places(self._similarity)
 
-    def both_known(self) -> Node:
-        """1 if neither row has a gap. An absent flag or an empty set is known."""
-        if self.attribute.compares_gaps:
-            return ONE
-        x, y = self.left.value, self.right.value
-        if self.attribute.kind in NUMERIC_KINDS and x is not self.left.place:
-            return self.dialect.indicator(self.dialect.is_finite(sql.minus(x, y)))
-        return self.dialect.indicator(sql.negated(_has_gap(x, y)))
-
     def left_known(self) -> Node:
-        """1 if the left row has no gap."""
-        if self.attribute.compares_gaps:
-            return ONE
-        return self.dialect.indicator(sql.negated(sql.is_null(self.left.place)))
+        """1 if the left row has no gap. An absent flag or an empty set is known."""
+        return self._known(self.left)
+
+    def both_known(self) -> Node:
+        """1 if neither row has a gap."""
+        return sql.times(self._known(self.left), self._known(self.right))
 
     def not_both_absent(self) -> Node:
         """1 if the attribute counts in the lower bound."""
@@ -106,6 +99,13 @@ class Term:
     @property
     def _can_be_absent(self) -> bool:
         return self.attribute.ruler.shape in (Shape.FLAG, Shape.SET)
+
+    def _known(self, side: Side) -> Node:
+        if self.attribute.compares_gaps:
+            return ONE
+        if self.attribute.kind in NUMERIC_KINDS and side.value is not side.place:
+            return self.dialect.indicator(self.dialect.is_finite(side.value))
+        return self.dialect.indicator(sql.negated(sql.is_null(side.value)))
 
     def _size(self, place: Node) -> Node:
         return self.dialect.size(place) if self.attribute.ruler.shape == Shape.SET else place

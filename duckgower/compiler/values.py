@@ -76,7 +76,7 @@ def _number(dialect: Dialect, attribute: Attribute, value: Node, name: Node) -> 
 
     def from_text(value: Node) -> Node:
         text = dialect.as_text(value)
-        gap = sql.either(sql.is_null(value), sql.among(sql.call("trim", text), GAP_MARKERS))
+        gap = sql.either(sql.is_null(value), sql.among(dialect.trimmed(text), GAP_MARKERS))
         parsed = sql.call("coalesce", dialect.parse(text), refuse(dialect, name, value, problem))
         gap = sql.either(gap, sql.among(text, cells)) if cells else gap
         return sql.case((gap, sql.NULL), otherwise=parsed)
@@ -100,7 +100,7 @@ def _level(dialect: Dialect, attribute: Attribute, value: Node, name: Node) -> N
         from_text = dialect.position(text, levels)
     else:
         problem = "is not a truth value; set levels to [absent, present], or use missing_values"
-        word = sql.call("lower", sql.call("trim", text))
+        word = sql.call("lower", dialect.trimmed(text))
         from_text = _lookup(dialect, word, list(TRUTH_WORDS), list(TRUTH_WORDS.values()))
     number = _typed_number(dialect, value)
     from_number = _by_width(

@@ -93,6 +93,9 @@ class Dialect(ABC):
     def as_text(self, value: Node) -> Node:
         return sql.cast(value, self.text_type)
 
+    def trimmed(self, text: Node) -> Node:
+        return sql.call("trim", text)
+
     def position(self, value: Node, items: Sequence[str | float]) -> Node:
         """Where the value first stands among the items, from 0, or NULL."""
         ifs = [

@@ -97,6 +97,9 @@ class DuckDB(Dialect):
     def fail(self, message: Node) -> Node:
         return sql.call("error", message)
 
+    def trimmed(self, text: Node) -> Node:
+        return sql.call("trim", text, sql.keyword(r"e' \t\n\r' || chr(160)"))
+
     def position(self, value: Node, items: Sequence[str | float]) -> Node:
         options = _list([sql.constant(item) for item in items])
         return sql.minus(sql.call("list_position", options, value), 1.0)
