@@ -1,5 +1,6 @@
 """Similar rows in mixed tables, from inside DuckDB SQL, with honest bounds for the gaps."""
 
+from duckgower import spark
 from duckgower.errors import GowerError, GowerWarning
 from duckgower.host.api import compile_expression, compile_schema, distance_matrix, neighbor_graph
 from duckgower.host.register import connect, register
@@ -13,4 +14,5 @@ __all__ = [
     "distance_matrix",
     "neighbor_graph",
     "register",
+    "spark",
 ]

@@ -13,7 +13,7 @@ from duckgower.encoding import Model
 from duckgower.kernels.heap import LEFT, MEASURE, RIGHT
 from duckgower.kernels.marks import mark
 from duckgower.kernels.search import UNRANKED, Queries, search
-from duckgower.kernels.tree import Tree, build_tree
+from duckgower.kernels.tree import Tree, build_tree, divide
 from duckgower.kernels.twins import previous_twins
 from duckgower.schema.attributes import MEASURES
 
@@ -22,6 +22,8 @@ MAX_TASK_ROWS = 8192
 _MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
 _MAX_TASK_MATCHES = 1 << 17
 _ROWS_WORTH_A_TREE = 48
+_PROBES = 5
+_CACHE_BYTES = 400_000
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,7 @@ class Matches(NamedTuple):
 
 
 def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Matches:
-    room = min(_MAX_TASK_MATCHES, (stop - start) * queries.k) + 1
-    records, offsets = search(join.model, tree, queries, start, stop, room)
+    records, offsets, _ = search(join.model, tree, queries, start, stop, _MAX_TASK_MATCHES)
     left, right = records[:, LEFT].astype(np.int64), records[:, RIGHT].astype(np.int64)
     firsts = offsets[left - start]
     rank = np.arange(1, len(records) + 1) - firsts
@@ -94,7 +95,14 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
         k=k,
         measure=MEASURES.index(join.measure),
         min_overlap=float(join.min_overlap),
+        parts=divide(tree, np.inf),
     )
+    if k != UNRANKED and rows > _PROBES and tree.blocks.nbytes > 16 * _CACHE_BYTES:
+        # Where the tree prunes little, each left row would pull all of it through the cache.
+        probes = range(0, rows, rows // _PROBES)
+        sifted = [search(model, tree, queries, at, at + 1, 1).sifted for at in probes[:_PROBES]]
+        if np.median(sifted) > len(tree.rows) / 3:
+            queries = queries._replace(parts=divide(tree, _CACHE_BYTES))
     evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
     step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
 

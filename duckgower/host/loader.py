@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duckgower.reading.columns import Column
-from duckgower.reading.tables import Table
+from duckgower.reading.tables import Table, struct_fields
 
 _KEPT_CHARACTERS = 32  # at either end of a long text
 
@@ -37,7 +37,7 @@ class Loader:
         """Take a run of rows. Threads may call this at once, in any order."""
         self._rows[first_position] = len(rows)
         if self._needed:
-            fields = dict(zip(rows.type.names, rows.flatten(), strict=True))
+            fields = struct_fields(rows)
             kept = [self._kept(name, fields[name]) for name in self._needed]
             batch = pa.record_batch(kept, names=self._needed)
             if self.shortened or len(kept) < len(fields):

@@ -9,8 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from duckgower.errors import GowerError
-from duckgower.reading.columns import Column
-from duckgower.reading.tables import Table
+from duckgower.reading.tables import Table, from_structs
 from duckgower.reading.text import fixed_sql
 
 
@@ -54,14 +53,9 @@ def count_rows(con: duckdb.DuckDBPyConnection, name: str) -> int:
 
 
 def read_table(con: duckdb.DuckDBPyConnection, name: str) -> Table:
-    types = _fetch(con, "SELECT column_name, column_type FROM (DESCRIBE FROM {})", name)
+    types = _fetch(con, "SELECT column_type FROM (DESCRIBE FROM {})", name)
     rows = _fetch(con, f"SELECT {fixed_sql('plain_row')} FROM {{}} _gower_row", name).column(0)
-    fields = zip(*types.to_pydict().values(), rows.flatten(), strict=True)
-    columns = {
-        column: Column(column, values.chunks or [pa.nulls(0, values.type)], sql_type)
-        for column, sql_type, values in fields
-    }
-    return Table("the table", len(rows), columns)
+    return from_structs("the table", rows.combine_chunks(), types.column(0).to_pylist())
 
 
 @cache

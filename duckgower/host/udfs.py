@@ -87,6 +87,8 @@ def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..
 def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
     from duckgower.host.sessions import advance
 
+    if len(handle) > 1:
+        raise GowerError("a gower table macro cannot run once for each outer row; move it to a CTE")
     before = returned[0].as_py()
     next_handle, step = advance(handle[0].as_py(), before, call[0])
     results = dict.fromkeys(_RESULTS, pa.nulls(1))
@@ -118,11 +120,12 @@ def _load(handle: pa.Array, side: pa.Array, positions: pa.Array, rows: pa.Array)
     return positions
 
 
-@_udf("_gower_schema", "BIGINT", has_side_effects=True)
+@_udf("_gower_schema", "BIGINT")
 def _schema(name: pa.Array, rows: pa.Array, function: pa.Array) -> pa.Array:
     from duckgower.host.scalars import remember_schema
 
-    return _one(remember_schema(name[0].as_py(), rows[0].as_py(), function[0].as_py()))
+    digest = remember_schema(name[0].as_py(), rows[0].as_py(), function[0].as_py())
+    return to_arrow(np.full(len(rows), digest))
 
 
 def _scalar(name: str) -> Callable[..., pa.Array]:

@@ -94,7 +94,7 @@ def _instruction(name: str, *leading: str) -> Callable[..., Any]:
     return lambda builder, _, *operands: getattr(builder, name)(*leading, *operands)
 
 
-def _intrinsic(name: str) -> Callable[..., Any]:
+def _intrinsic(name: str, *assumed: str) -> Callable[..., Any]:
     def emit(builder: Any, result: Any, *operands: Any) -> Any:
         kind = operands[0].type
         is_vector = isinstance(kind, ir.VectorType)
@@ -103,7 +103,7 @@ def _intrinsic(name: str) -> Callable[..., Any]:
         function = cgutils.get_or_insert_function(
             builder.module, signature, f"llvm.{name}.{suffix}"
         )
-        return builder.call(function, operands)
+        return builder.call(function, operands, fastmath=assumed)
 
     return emit
 
@@ -175,7 +175,9 @@ with_lane = _define(
     lambda lanes, *_: lanes(lanes, lanes.dtype, types.intp),
     _instruction("insert_element"),
 )
-smallest = _define("smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin"))
+smallest = _define(
+    "smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin", "nnan", "nsz")
+)
 
 # A mask as an integer with lane 0 in the lowest bit, and back.
 bits = _define("bits", lambda mask: types.int64(mask), _bits)

@@ -3,19 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Flags, Floats, Integers
+from duckgower.arrays import Floats, Integers
+from duckgower.encoding import Model
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.lanes import COARSE
 from duckgower.kernels.marks import Marks
+from duckgower.schema.scales import Shape
 
 _SAMPLE = 32
+_LABEL_REACH = 2.5
+_KEY_WEIGHT = 1e6
 _DEEPEST = 128  # Below this depth parts are halved as they lie, which ends any descent.
 _STACK = 3 * (_DEEPEST + 64)
 
 
 @inlined
 def _best_split(
-    marks: Marks, weights: Floats, labelled: Flags, rows: NDArray[np.int32], sample: Marks
+    marks: Marks, weights: Floats, scatters: Floats, rows: NDArray[np.int32], sample: Marks
 ) -> tuple[int, float]:
     """The attribute and pivot that put a sample of the rows farthest from the other side."""
     size = _SAMPLE if len(rows) > 8 * _SAMPLE else _SAMPLE // 2
@@ -31,8 +35,11 @@ def _best_split(
         for at in range(known):
             above += sample[at] > pivot
             deviation += abs(sample[at] - pivot)
-        if labelled[index]:
-            deviation = 2 * above * (known - above) / (known + (known == 0))
+        if scatters[index] and deviation:
+            # Labels on the other side are all 1 away. But the fewer of an attribute's labels a
+            # part holds, the more of its visitors have none of them, and gain nothing.
+            share = _LABEL_REACH * deviation / known / scatters[index]
+            deviation = 2 * above * (known - above) / known * (share if share < 1 else 1)
         gain = weights[index] * (deviation if deviation < known / 2 else known / 2) / size
         if gain > best_gain:
             best, best_gain, best_pivot = index, gain, pivot
@@ -62,7 +69,7 @@ def _partition(
 def _split(
     marks: Marks,
     weights: Floats,
-    labelled: Flags,
+    scatters: Floats,
     order: NDArray[np.int32],
     spare: NDArray[np.int32],
     sample: Marks,
@@ -86,7 +93,7 @@ def _split(
                 count += 1
             continue
         rows, low, high = order[start:stop], 0, 0
-        index, pivot = _best_split(marks, weights, labelled, rows, sample)
+        index, pivot = _best_split(marks, weights, scatters, rows, sample)
         if index >= 0 and depth < _DEEPEST:
             low, high = _partition(marks[index], pivot, rows, spare)
         if low == 0 or high == 0:
@@ -100,16 +107,26 @@ def _split(
     return count
 
 
-def split(
-    marks: Marks, weights: Floats, labelled: Flags, rows: Integers
-) -> tuple[Integers, Integers, Integers]:
+def _scatters(model: Model, marks: Marks) -> Floats:
+    """The mean deviation of each label's or set's marks; 0 for the other attributes."""
+    sample = marks[: len(model.rules), :: max(1, marks.shape[1] // 256)]
+    known = np.maximum(1, np.count_nonzero(sample == sample, axis=1))
+    means = np.nansum(sample, axis=1, dtype=np.float64) / known
+    deviations = np.nansum(np.abs(sample - means[:, None]), axis=1) / known
+    deviations = np.where(model.rules["weight"] == 0, 0, deviations) + 1e-9  # Keys always gain.
+    return np.where(np.isin(model.rules["shape"], (Shape.LABEL, Shape.SET)), deviations, 0)
+
+
+def split(model: Model, marks: Marks, rows: Integers) -> tuple[Integers, Integers, Integers]:
     """The rows in their new order, where each leaf starts, and the depth of the cut before it."""
+    weights = np.where(model.rules["weight"] == 0, _KEY_WEIGHT, model.rules["weight"])
+    scatters = _scatters(model, marks)
     order = rows.astype(np.int32)
     # Any two leaves side by side hold more than COARSE rows, or they would be one.
     leaves = np.empty((2 * len(rows) // COARSE + 2, 2), np.int64)
     spare, sample = np.empty(len(rows) + 1, np.int32), np.empty(_SAMPLE, np.float32)
     stack = np.empty((_STACK, 4), np.int64)
-    count = _split(marks, weights, labelled, order, spare, sample, stack, leaves)
+    count = _split(marks, weights, scatters, order, spare, sample, stack, leaves)
     return order.astype(np.int64), leaves[:count, 0], leaves[:count, 1]
 
 

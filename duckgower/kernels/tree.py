@@ -18,7 +18,6 @@ from duckgower.kernels.twins import next_twins, previous_twins
 from duckgower.schema.scales import Shape
 
 _AXIS = np.dtype([("upper_row", np.int64), ("has_gaps", np.bool_)], align=True)
-_KEY_WEIGHT = 1e6
 
 
 class Tree(NamedTuple):
@@ -80,9 +79,7 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
         previous = previous_twins(places) if sort else np.full(places.shape[1], -1)
     order = np.flatnonzero(previous < 0)
     if sort:
-        weights = np.where(rules["weight"] == 0, _KEY_WEIGHT, rules["weight"])
-        labelled = (rules["shape"] == Shape.LABEL) | (rules["shape"] == Shape.SET)
-        order, starts, cuts = split(marks, weights, labelled, order)
+        order, starts, cuts = split(model, marks, order)
     else:
         starts = np.arange(0, len(order), COARSE)
         cuts = -(starts & -starts)
@@ -126,3 +123,25 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
     return Tree(
         blocks, gaps, filled, first_child, rows, twins, places, axes, ends, origin, len(levels) + 1
     )
+
+
+def divide(tree: Tree, most_bytes: float) -> Integers:
+    """The tree as rows of (block, lanes), with about this many bytes of leaves below each."""
+    leaves = len(tree.rows)
+    most = max(COARSE, most_bytes / tree.blocks[0].nbytes)
+    root = len(tree.blocks) - (2 if leaves > 1 else 1)
+    if leaves <= most:
+        return np.array([(root, tree.filled[root])])
+    # Take the nodes two levels above the leaves, a few lanes at a time.
+    lowest = np.count_nonzero(tree.first_child < leaves)
+    parts = []
+    for node in np.flatnonzero((tree.first_child - leaves) // 2 < lowest)[lowest:]:
+        block, lanes, size = leaves + 2 * node, 0, 0
+        for lane in range(int(tree.filled[block]).bit_count()):
+            if size >= most:
+                parts.append((block, lanes))
+                lanes = size = 0
+            lanes |= 1 << lane
+            size += int(tree.filled[tree.first_child[node] + 2 * lane]).bit_count()
+        parts.append((block, lanes))
+    return np.array(parts)

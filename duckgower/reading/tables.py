@@ -41,8 +41,13 @@ class Table:
         return {column.name for name in typed if (column := self.get(name)) is not None}
 
 
+def struct_fields(rows: pa.StructArray) -> dict[str, pa.Array]:
+    # Not flatten(), which aborts the process on a UNION. DuckDB nulls a null row's fields anyway.
+    return {name: rows.field(index) for index, name in enumerate(rows.type.names)}
+
+
 def from_structs(title: str, rows: pa.StructArray, sql_types: Iterable[str] = ()) -> Table:
     types = dict(zip(rows.type.names, sql_types, strict=False))
-    fields = zip(rows.type.names, rows.flatten(), strict=True)
+    fields = struct_fields(rows).items()
     columns = {name: Column(name, [values], types.get(name, "")) for name, values in fields}
     return Table(title, len(rows), columns)

@@ -1,0 +1,1 @@
+"""Times duckgower beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,85 @@
+"""Very small and very large work: start-up, memory, threads and duplicates."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Connection, Figure, Ratio, join_query, time_join, time_query
+from benchmarks.tables import real, synthetic
+
+_PROCESS = """
+import re, sys, time
+import duckgower
+con = duckgower.connect()
+con.execute(sys.argv[1])
+start = time.perf_counter()
+con.execute("CREATE TABLE result AS " + sys.argv[2])
+peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
+print(time.perf_counter() - start, int(peak) * 1024 / 1e9)
+"""
+
+
+def in_new_process(setup: str, query: str, **environment: str) -> tuple[float, float]:
+    """The seconds to store a query's rows, and the process's peak memory in GB. Linux only."""
+    command = [sys.executable, "-c", _PROCESS, setup, query]
+    seconds, peak = subprocess.check_output(command, env=os.environ | environment).split()
+    return float(seconds), float(peak)
+
+
+def small(con: Connection, data: Path) -> Iterator[Figure]:
+    real(con, data, "penguins")
+    yield Figure(
+        "penguins self-join, warm",
+        f"{time_query(con, 'FROM gower.knn(%r)' % 'penguins') * 1e3:.0f} ms",
+    )
+    setup, query = f"CREATE TABLE t AS FROM '{data / 'penguins.parquet'}'", "FROM gower.knn('t')"
+    yield Figure("first join of a process", f"{in_new_process(setup, query)[0]:.2f} s")
+    with tempfile.TemporaryDirectory() as cache:
+        seconds, _ = in_new_process(setup, query, NUMBA_CACHE_DIR=cache)
+    yield Figure("first join ever, compiling the kernels", f"{seconds:.1f} s")
+    for name in ("adult", "flights"):
+        seconds = time_query(con, f"FROM gower.knn('{data / name}.parquet')")
+        yield Figure(f"`FROM gower.knn('{name}.parquet')`, whole rows stored", f"{seconds:.2f} s")
+
+
+def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
+    synthetic(con, "l", 1)
+    synthetic(con, "r", 1_000_000)
+    yield Figure(
+        "one row against 1,000,000", f"{time_join(con, 'gower.knn(%r, %r)' % ('l', 'r')):.2f} s"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        con.execute(f"COPY r TO '{folder}/r.parquet'")
+        setup = f"CREATE TABLE r AS FROM '{folder}/r.parquet'"
+        seconds, peak = in_new_process(setup, join_query("gower.knn('r')"))
+        yield Figure("1,000,000-row self-join, new process", f"{seconds:.1f} s, peak {peak:.2f} GB")
+        for copies in (1, 10):
+            setup = f"""CREATE TABLE r AS SELECT r.* REPLACE (x0 + random() / 9 AS x0, random() AS x1)
+                FROM '{folder}/r.parquet' r, range({copies}); CREATE TABLE l AS FROM r LIMIT 100000"""
+            seconds, peak = in_new_process(setup, join_query("gower.knn('l', 'r')"))
+            work = f"100,000 × {copies * 1_000_000:,}, new process"
+            yield Figure(work, f"{seconds:.1f} s, peak {peak:.2f} GB")
+
+    synthetic(con, "l", 100_000, 0.1)
+    synthetic(con, "r", 400_000, 0.1)
+    two = time_join(con, "gower.knn('l', 'r')")
+    con.execute("SET threads = 1")
+    one = time_join(con, "gower.knn('l', 'r')")
+    con.execute("SET threads = 2")
+    yield Ratio("100,000 × 400,000, 10% missing, two threads", "one thread", two, one, 1.7)
+
+    synthetic(con, "l", 2_000)
+    con.execute(
+        """CREATE OR REPLACE TABLE r AS SELECT range + 1 AS id, l.* EXCLUDE (id)
+        FROM range(1_400_000) JOIN l ON l.id = 1 + hash(range) % 2000 ORDER BY 1;
+        CREATE OR REPLACE TABLE five AS FROM r QUALIFY row_number() OVER (PARTITION BY x0) <= 5"""
+    )
+    columns = ", ".join(name for name, *_ in con.execute("DESCRIBE l").fetchall()[1:])
+    equi = time_query(
+        con, f"SELECT r.id AS a, five.id AS b, 1e0 FROM r JOIN five USING ({columns})"
+    )
+    ours = time_join(con, "gower.knn('r')")
+    yield Ratio("1,400,000 rows, 2,000 distinct", "a DuckDB equi-join", ours, equi, 1 / 15)
