@@ -1,0 +1,10 @@
+# From this folder: pip install dbt-duckdb duckgower && dbt build
+name: penguins
+profile: penguins
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  penguins:
+    +materialized: table

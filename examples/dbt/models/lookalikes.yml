@@ -1,0 +1,7 @@
+version: 2
+
+models:
+  - name: lookalikes
+    columns:
+      - name: similarity
+        data_tests: [not_null]
