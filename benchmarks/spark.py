@@ -1,6 +1,6 @@
 """Times duckgower.spark.knn beside Spark's own cross join with a window, on local Spark.
 
-    python benchmarks/spark.py [--left 20000] [--right 50000] [--sample 500]
+    python benchmarks/spark.py [--left 20000] [--right 50000] [--sample 400]
 
 Both go from cached frames to every left row's top 5, each after a warm-up run. The cross
 join would take many minutes, so it runs on a sample of the left rows and its time is scaled.
@@ -97,7 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--left", type=int, default=20_000, help="left rows")
     parser.add_argument("--right", type=int, default=50_000, help="right rows")
-    parser.add_argument("--sample", type=int, default=500, help="left rows for the cross join")
+    parser.add_argument("--sample", type=int, default=400, help="left rows for the cross join")
     sizes = parser.parse_args()
 
     spark, right_table = local_spark(), table(sizes.right, seed=2)

@@ -1,0 +1,154 @@
+"""duckgower.spark.knn on local Spark, against gower.knn."""
+
+import datetime
+import decimal
+import random
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+
+import duckgower
+import duckgower.spark
+
+pytest.importorskip("pyspark")
+
+CHOICES = """
+FROM (VALUES
+    ('size', 'quantitative', 2, NULL), ('price', NULL, 1, NULL), ('seen', NULL, 1, NULL),
+    ('tree.kind', NULL, 1, NULL), ('grade', 'ordinal', 1, ['low', 'mid', 'high']),
+    ('sold', 'dichotomous', 1, NULL), ('tags', 'set', 0.5, NULL)
+) t(attribute, kind, weight, levels)
+"""
+
+
+def people(rows, seed):
+    """Few distinct values and many gaps, so that ranks tie within and across blocks."""
+    choose = random.Random(seed).choice
+    domains = {
+        "size": [0, 2, 4],
+        "price": [decimal.Decimal("0.10"), decimal.Decimal("2.50")],
+        "seen": [datetime.datetime(2020, month, 1, tzinfo=datetime.UTC) for month in (1, 7)],
+        "tree.kind": ["oak", "NA", "elm"],
+        "grade": ["low", "mid", "high"],
+        "sold": [False, True],
+        "tags": [[], ["a", "b"], ["b"]],
+    }
+    columns = {
+        name: [choose([*values, None]) for _ in range(rows)] for name, values in domains.items()
+    }
+    return pa.table({"id": range(rows), **columns})
+
+
+@pytest.fixture
+def frames(con, spark):
+    """The DuckDB tables `l`, `r` and `s` as Spark frames, the first two in several partitions."""
+    con.register("l", people(120, seed=1))
+    con.register("r", people(900, seed=2))
+    con.execute(f"CREATE TABLE choices AS {CHOICES}")
+    con.execute("CREATE TABLE s AS FROM gower.fit('r', schema := 'choices')")
+    left, right, schema = (
+        spark.createDataFrame(con.table(name).to_arrow_table()) for name in "lrs"
+    )
+    left, right = (
+        frame.repartitionByRange(5, "id").sortWithinPartitions("id").localCheckpoint()
+        for frame in (left, right)
+    )
+    assert right.rdd.getNumPartitions() == 5
+    return left, right, schema
+
+
+def ranked(table):
+    return sorted(table.to_pylist(), key=lambda row: (row["left_row"]["id"], row["rank"]))
+
+
+def in_duckdb(con, arguments, left="l", right="r"):
+    query = f"FROM gower.knn('{left}', '{right}', schema := 's', {arguments})"
+    return con.sql(query).to_arrow_table()
+
+
+@pytest.mark.parametrize("measure", ["similarity", "lower_bound", "upper_bound", "corrected"])
+def test_many_blocks_give_the_rows_of_gower_knn(con, frames, measure):
+    found = duckgower.spark.knn(*frames, k=4, measure=measure, block_rows=100).toArrow()
+    expected = ranked(in_duckdb(con, f"k := 4, measure := '{measure}'"))
+    assert len(expected) > 400
+    assert ranked(found) == expected
+
+
+def test_the_defaults_and_the_columns_are_those_of_gower_knn(con, frames):
+    found, expected = duckgower.spark.knn(*frames).toArrow(), in_duckdb(con, "k := 5")
+    assert found.column_names == expected.column_names
+    assert found.schema.types[2:] == expected.schema.types[2:]
+    assert ranked(found) == ranked(expected)
+
+
+@pytest.mark.parametrize("min_overlap", [0, 1])
+def test_blocks_smaller_than_k_and_empty_blocks_change_nothing(con, frames, min_overlap):
+    left, right, schema = frames
+    con.execute("CREATE TABLE few_l AS FROM l WHERE id < 3")
+    con.execute("CREATE TABLE few_r AS FROM r WHERE id < 8")
+    found = duckgower.spark.knn(
+        left.where("id < 3"),
+        right.where("id < 8"),
+        schema,
+        20,
+        min_overlap=min_overlap,
+        block_rows=1,
+    )
+    expected = in_duckdb(con, f"k := 20, min_overlap := {min_overlap}", "few_l", "few_r")
+    assert ranked(found.toArrow()) == ranked(expected) != []
+
+
+def test_ties_follow_the_order_of_the_right_frame(spark):
+    right = spark.range(50, 0, -1, numPartitions=4).selectExpr("id", "'oak' AS tree")
+    schema = spark.createDataFrame([("tree", "qualitative")], "attribute string, kind string")
+    found = duckgower.spark.knn(right.where("id = 7"), right, schema, k=3, block_rows=10)
+    assert [row.right_row.id for row in found.orderBy("rank").collect()] == [50, 49, 48]
+
+
+def test_rows_come_back_whole_in_any_time_zone(spark):
+    extras = "timestamp'2020-01-01' AS seen", "map('a', id) AS m", "struct(id, null AS gap) AS s"
+    rows = spark.range(3).selectExpr("id", "array(id) AS list", "interval 1 day AS wait", *extras)
+    schema = spark.createDataFrame([("id", "qualitative")], "attribute string, kind string")
+    spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        found = duckgower.spark.knn(rows, rows, schema, k=1).orderBy("left_row.id").collect()
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", "UTC")
+    assert [(row.left_row, row.right_row) for row in found] == [
+        (row, row) for row in rows.collect()
+    ]
+
+
+def test_an_empty_side_gives_no_rows(frames):
+    left, right, schema = frames
+    assert duckgower.spark.knn(left.limit(0), right, schema).collect() == []
+    assert duckgower.spark.knn(left, right.limit(0), schema).collect() == []
+
+
+def test_a_schema_that_duckdb_wrote_as_csv_is_read(con, spark, frames, tmp_path):
+    con.execute(f"COPY s TO '{tmp_path / 's.csv'}'")
+    schema = spark.read.csv(str(tmp_path / "s.csv"), header=True, escape='"')
+    found = duckgower.spark.knn(*frames[:2], schema).toArrow()
+    assert ranked(found) == ranked(in_duckdb(con, "k := 5"))
+
+
+def test_mistakes_are_refused_on_the_driver(frames):
+    left, right, schema = frames
+    for arguments, options, message in [
+        ((left, right, schema.select("attribute")), {}, r"gower\.fit"),
+        ((left, right.drop("size"), schema), {}, "the right frame has no column 'size'"),
+        ((left, None, schema), {}, "right_df is a NoneType"),
+        (frames, {"k": 0}, "k is 0"),
+        (frames, {"measure": "similarty"}, "did you mean 'similarity'"),
+        (frames, {"min_overlap": 2}, "min_overlap is 2"),
+        (frames, {"block_rows": 0}, "block_rows is 0"),
+    ]:
+        with pytest.raises(duckgower.GowerError, match=message):
+            duckgower.spark.knn(*arguments, **options)
+
+
+def test_the_function_is_there_before_pyspark_is_imported():
+    code = "import sys, duckgower; duckgower.spark.knn; print('pyspark' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
