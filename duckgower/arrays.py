@@ -4,6 +4,7 @@ The conversions go through buffers, because pyarrow's own import pandas where it
 which would double the time of a process's first join.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,21 @@ def is_null(array: pa.Array) -> Flags:
     return ~_unpack(array.buffers()[0], array)
 
 
+@cache
+def _dtype(kind: pa.DataType) -> np.dtype[Any]:
+    is_unsigned = pa.types.is_unsigned_integer(kind)
+    letter = "f" if pa.types.is_floating(kind) else "u" if is_unsigned else "i"
+    return np.dtype(f"{letter}{kind.byte_width}")
+
+
 def to_numpy(array: pa.Array) -> NDArray[Any]:
     """A view of a boolean, numeric or temporal array. What stands in place of a null is junk."""
-    kind = array.type
+    is_boolean = pa.types.is_boolean(array.type)
     if array.null_count == len(array):
-        return np.zeros(len(array), np.bool_ if pa.types.is_boolean(kind) else np.int64)
-    if pa.types.is_boolean(kind):
+        return np.zeros(len(array), np.bool_ if is_boolean else np.int64)
+    if is_boolean:
         return _unpack(array.buffers()[1], array)
-    letter = (
-        "f" if pa.types.is_floating(kind) else "u" if pa.types.is_unsigned_integer(kind) else "i"
-    )
-    dtype = np.dtype(f"{letter}{kind.byte_width}")
+    dtype = _dtype(array.type)
     return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
 
 

@@ -3,7 +3,6 @@
 A table is encoded as places: one float64 for each attribute and row, NaN where it is missing.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +33,12 @@ _RULE = np.dtype(
     ],
     align=True,
 )
+
+_SPECIAL_KEYS = {
+    **dict.fromkeys(("inf", "infinity"), 1.75e308),
+    **dict.fromkeys(("-inf", "-infinity"), -1.75e308),
+    **dict.fromkeys(("nan", "-nan"), 1.76e308),
+}
 
 
 class Model(NamedTuple):
@@ -105,23 +110,19 @@ def _rule(attribute: Attribute) -> tuple[Any, ...]:
     )
 
 
-def _rules(attributes: Sequence[Attribute], keys: int) -> NDArray[Any]:
+def attribute_rules(attributes: Sequence[Attribute], keys: int = 0) -> NDArray[Any]:
     key = (Shape.LABEL, 0, 1, 1, 0, 0, 0, 0, False, False, False)
     return _normalised(np.array([*map(_rule, attributes), *[key] * keys], _RULE))
 
 
 def _key_codes(columns: Sequence[Column]) -> list[Floats]:
-    """As label codes, but under SQL's `=`, for which NaN and the infinities are values."""
+    """As label codes, but under SQL's `=`, for which NaN and the infinities are values too."""
     codes = label_codes(columns)
     for each, column in zip(codes, columns, strict=True):
-        if column.family in ("number", "time") and np.isnan(each).sum() > column.values.null_count:
+        if np.isnan(each).sum() > column.values.null_count:
             texts, indexes = column.texts
-            specials = [
-                math.nextafter(math.inf, 0) / (2 + 2 * text.startswith("-") + ("nan" in text))
-                for text in texts.to_pylist()
-            ]
-            odd = np.isnan(each) & (indexes >= 0)
-            each[odd] = np.array(specials)[indexes[odd]]
+            specials = [_SPECIAL_KEYS.get(text, np.nan) for text in texts.to_pylist()]
+            np.copyto(each, np.array([*specials, np.nan])[indexes], where=np.isnan(each))
     return codes
 
 
@@ -129,7 +130,7 @@ def encode(
     attributes: Sequence[Attribute], tables: Sequence[Table], subject: str, keys: Sequence[str] = ()
 ) -> tuple[Model, list[Floats]]:
     """The model and each table's places. `keys` are columns that must be equal; they come last."""
-    rules = _rules(attributes, len(keys))
+    rules = attribute_rules(attributes, len(keys))
     places = [np.empty((len(rules), table.rows)) for table in tables]
     spans, members = [np.empty(0)], [np.empty(0, np.int64)]
     problems = Problems(subject)

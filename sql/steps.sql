@@ -2,7 +2,8 @@
 -- duckgower/host/sessions.py is the other half.
 
 CREATE MACRO $gower._numbered(_gower_name) AS TABLE
-SELECT row_number() OVER () - 1 AS _gower_position, _gower_row FROM query_table(_gower_name) _gower_row;
+SELECT row_number() OVER () - 1 AS _gower_position, _gower_row
+FROM query_table($gower._table(_gower_name)) _gower_row;
 
 -- The size, names and types of a numbered table.
 CREATE MACRO $gower._outline(_gower_name) AS {
@@ -26,7 +27,7 @@ _gower_calls AS MATERIALIZED (
         'schema': _gower_schema_name::VARCHAR,
         'schema_rows': (
             SELECT list($gower._plain(_gower_entry))
-            FROM query_table(coalesce(_gower_schema_name, '_gower_no_schema')) _gower_entry
+            FROM query_table($gower._table(coalesce(_gower_schema_name, '_gower_no_schema'))) _gower_entry
         ),
         'is_self': _gower_is_self,
         'left': $gower._outline('_gower_left'),

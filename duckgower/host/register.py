@@ -73,7 +73,10 @@ def register(
         _create_udfs(con)
         name = '"{}"'.format(catalog.replace('"', '""'))
         macros = Template("\n".join(map(fixed_sql, _MACRO_FILES))).substitute(
-            gower=name, plain_row=fixed_sql("plain_row"), database=uuid.uuid4()
+            gower=name,
+            plain_row=fixed_sql("plain_row"),
+            table_name=fixed_sql("table_name"),
+            database=uuid.uuid4(),
         )
         con.execute(f"ATTACH ':memory:' AS {name} (READ_WRITE)")
         con.execute(f"{macros}\nCREATE SCHEMA {name}.{_MARK}")

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from duckgower.errors import GowerError
 from duckgower.reading.tables import Table, from_structs
-from duckgower.reading.text import fixed_sql
+from duckgower.reading.text import evaluate, fixed_sql, text_array
 
 
 def setting(con: duckdb.DuckDBPyConnection, name: str) -> Any:
@@ -30,16 +30,18 @@ def _seeing_callers_frames(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
         con.execute("SET python_scan_all_frames = false")
 
 
-def _literal(text: str) -> str:
-    if not isinstance(text, str):
-        raise GowerError(f"a table is passed by its name, as text; got a {type(text).__name__}")
-    return "'{}'".format(text.replace("'", "''"))
+def _table_literal(name: str) -> str:
+    quoted = evaluate(fixed_sql("table_name"), text_array([name]), "_gower_name")[0].as_py()
+    return "'{}'".format(quoted.replace("'", "''"))
 
 
 def _fetch(_con: duckdb.DuckDBPyConnection, _select: str, _name: str) -> pa.Table:
     # The underscores keep these names from hiding a data frame of the caller's.
+    if not isinstance(_name, str):
+        raise GowerError(f"a table is passed by its name, as text; got a {type(_name).__name__}")
+    _source = f"query_table({_table_literal(_name)})"
     with _seeing_callers_frames(_con):
-        return _con.sql(_select.format(f"query_table({_literal(_name)})")).to_arrow_table()
+        return _con.sql(_select.format(_source)).to_arrow_table()
 
 
 def read_rows(con: duckdb.DuckDBPyConnection, name: str) -> list[dict[str, Any]]:

@@ -24,7 +24,7 @@ _RESULTS = {
     "matches": f"{_POSITIONS}, rank BIGINT, {_SCORES}",
     "votes": f"{_POSITIONS}, support DOUBLE, mean DOUBLE",
     "members": f"{_POSITIONS}, cluster BIGINT, similarity DOUBLE",
-    "fills": "left_position BIGINT, left_column VARCHAR, right_position BIGINT, right_column BIGINT",
+    "fills": f"{_POSITIONS}, left_column VARCHAR, right_column BIGINT",
     "entries": """attribute VARCHAR, kind VARCHAR, weight DOUBLE, scale VARCHAR, power DOUBLE,
         min DOUBLE, max DOUBLE, mean DOUBLE, stddev DOUBLE, iqr DOUBLE, period DOUBLE,
         levels VARCHAR[], counts DOUBLE[], points DOUBLE[], cdf DOUBLE[], if_missing VARCHAR,

@@ -42,8 +42,8 @@ def impute(request: Request, left: Table, right: Table) -> Iterator[Batch]:
                 (index + matches.stop / len(takers)) / len(attributes),
                 {
                     "left_position": to_arrow(takers[matches.left[chosen]]),
-                    "left_column": text_array([left.column(attribute.name).name] * len(chosen)),
                     "right_position": to_arrow(givers[chosen]),
+                    "left_column": text_array([left.column(attribute.name).name] * len(chosen)),
                     "right_column": to_arrow(np.full(len(chosen), right_numbers[source.name])),
                 },
             )

@@ -90,7 +90,7 @@ def _by_deodata(join: Join, total_weight: float, tally: _Tally) -> Iterator[floa
         voters = groups == best[left]
         tally.record(left[voters], right[voters], right[leaders[starts]])
         unseen = frequency[right[leaders]] > np.bincount(ballot)[ballot[leaders]]
-        return left[leaders[starts]][(tied > 1) & np.logical_or.reduceat(unseen, starts)]
+        return left[leaders[starts]].compress((tied > 1) & np.logical_or.reduceat(unseen, starts))
 
     _, codes, counts = np.unique(tally.labels, return_inverse=True, return_counts=True)
     frequency, best = counts[codes], np.full(len(tally.winner), np.nan)

@@ -1,4 +1,4 @@
-"""Picks one match for each left row. `left` is sorted, and a left row's matches are in rank order."""
+"""Picks one match for each left row. Matches are sorted by left row, then by rank."""
 
 import numpy as np
 
@@ -25,4 +25,4 @@ def commonest(left: Integers, labels: Floats) -> Integers:
 
 def lower_median(left: Integers, values: Floats) -> Integers:
     starts, lengths = runs(left)
-    return np.lexsort((values, left))[starts + (lengths - 1) // 2]
+    return np.lexsort((values, left)).take(starts + (lengths - 1) // 2)

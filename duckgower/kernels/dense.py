@@ -1,6 +1,7 @@
 """Scores pairs without a search: rows side by side, or every row with every other."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from duckgower.arrays import Floats
 from duckgower.encoding import Model
@@ -15,6 +16,15 @@ def _padded(places: Floats, spare: int) -> Floats:
     padded = np.zeros((len(places), places.shape[1] + spare))
     padded[:, :-spare] = places
     return padded
+
+
+@kernel
+def blank_missing(places: Floats, valid: NDArray[np.uint8]) -> None:
+    """In the first rows of places, put NaN for what is not valid or not finite."""
+    for index in range(len(valid)):
+        for at in range(valid.shape[1]):
+            place = places[index, at]
+            places[index, at] = place if (valid[index, at] != 0) & (abs(place) < np.inf) else np.nan
 
 
 @kernel
@@ -61,7 +71,7 @@ def _fill_distances(
 
 
 class Distances:
-    """1 - measure between all rows, or 1 where it is undefined: square, or condensed as in SciPy."""
+    """1 - measure between all rows, or 1 if undefined: square, or condensed as in SciPy."""
 
     def __init__(self, model: Model, places: Floats, measure: int, square: bool) -> None:
         rows = places.shape[1]

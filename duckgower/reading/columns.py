@@ -61,7 +61,7 @@ def _plain(values: pa.Array) -> pa.Array:
 def _seconds(values: pa.Array) -> Floats:
     ticks = to_numpy(values)
     if pa.types.is_date32(values.type):
-        seconds = ticks * 86400.0
+        seconds: Floats = ticks * 86400.0
     else:
         seconds = ticks / _TICKS_PER_SECOND[getattr(values.type, "unit", "ms")]
     seconds[np.abs(ticks) == np.iinfo(ticks.dtype).max] = np.nan  # DuckDB's ±infinity

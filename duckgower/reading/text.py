@@ -31,10 +31,10 @@ def _scratch() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 
-def evaluate(expression: str, values: pa.Array) -> pa.Array:
-    """One of our own SQL expressions over `value`, for each of the values."""
+def evaluate(expression: str, values: pa.Array, column: str = "value") -> pa.Array:
+    """One of our own SQL expressions over a column, for each of the values."""
     with _scratch().cursor() as cursor:
-        relation = cursor.from_arrow(pa.table([values], names=["value"]).__arrow_c_stream__())
+        relation = cursor.from_arrow(pa.table([values], names=[column]).__arrow_c_stream__())
         return pa.table(relation.project(expression)).column(0).combine_chunks()
 
 

@@ -1,5 +1,6 @@
 """Fills the blanks of a schema from a table, or infers a whole schema."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -157,6 +158,11 @@ def infer_schema(names: Iterable[str], table: Table) -> list[Entry]:
     check_width(len(names), table.title)
     problems, inferred = Problems(table.title), []
     first = next(iter(table.columns.values()))
+    if len(table.columns) == 1 and first.is_text and re.search(r"\w[,;\t|]\w", first.name):
+        raise GowerError(
+            f"{table.title} has the single column {first.name!r}, so its file was not split into "
+            "columns; remove stray lines, or give read_csv a delim and null_padding := true"
+        )
     for name in names:
         with problems.at(name):
             column = table.column(name, f"leave it out with exclude := [{name!r}]")

@@ -71,7 +71,9 @@ def has_codes(column: Column) -> bool:
 
 
 def _lookalikes(column: Column, used: Flags) -> str | None:
-    folded = pc.dictionary_encode(pc.utf8_lower(pc.utf8_trim_whitespace(column.texts[0])))
+    folded = pc.dictionary_encode(
+        pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(column.texts[0], "NFKC")))
+    )
     groups = to_numpy(folded.indices)
     shared = np.flatnonzero(np.bincount(groups[used]) > 1)
     if not len(shared):
@@ -79,8 +81,8 @@ def _lookalikes(column: Column, used: Flags) -> str | None:
     pair = np.flatnonzero(used & (groups == shared[0]))[:2]
     first, second = (column.texts[0][int(at)].as_py() for at in pair)
     return (
-        f"{first!r} and {second!r} differ only in case or spaces, and stay different labels; "
-        "to merge them, use lower(trim(...))"
+        f"{first!r} and {second!r} differ only in case, spaces or Unicode form, and stay different labels; "
+        "to merge them, use lower(trim(nfc_normalize(...)))"
     )
 
 
@@ -94,7 +96,8 @@ def _guess_text(column: Column, missing_values: tuple[str, ...]) -> Guess:
             raise GowerError(
                 "mostly numbers or dates, but "
                 f"{column.texts[0][int(failed.argmax())].as_py()!r} does not parse; give read_csv "
-                "the options that read it (decimal_separator, thousands, dateformat, nullstr), "
+                "the options that read it (decimal_separator, thousands, dateformat, nullstr, "
+                "or skip for lines above the headings), "
                 "or set kind to 'qualitative' in a schema"
             )
         return Guess("quantitative", "text that is all numbers or dates")
