@@ -94,7 +94,8 @@ def impute(con: Connection, data: Path) -> Iterator[Ratio | Figure]:
             con,
             "holed",
             """suppressMessages(library(VIM)); timed(filled <- kNN(data, imp_var = FALSE))
-            write.csv(cbind(id = seq_len(nrow(filled)), filled), out, row.names = FALSE, na = '')""",
+            filled <- cbind(id = seq_len(nrow(filled)), filled)
+            write.csv(filled, out, row.names = FALSE, na = '')""",
         )
         con.execute("CREATE OR REPLACE TABLE filled AS FROM holed LIMIT 0")
         con.execute(f"COPY filled FROM '{out}' (HEADER)")
@@ -110,7 +111,8 @@ def predict(con: Connection, data: Path) -> Iterator[Figure]:
     real(con, data, "adult")
     for split in ("train", "test"):
         con.execute(
-            f"CREATE OR REPLACE TABLE {split} AS SELECT * EXCLUDE (split) FROM adult WHERE split = '{split}'"
+            f"""CREATE OR REPLACE TABLE {split} AS
+            SELECT * EXCLUDE (split) FROM adult WHERE split = '{split}'"""
         )
     for method in ("knn", "deodata"):
         shown = []

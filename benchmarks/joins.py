@@ -1,4 +1,4 @@
-"""Top-5 joins against R and the vector libraries, and our measures and scales against each other."""
+"""Top-5 joins against R and the vector libraries, and our measures and scales side by side."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,7 +81,8 @@ def scales(con: Connection, _: Path) -> Iterator[Ratio]:
     for table in "lr":
         con.execute(
             f"""CREATE OR REPLACE TABLE {table}_more AS SELECT *, round(x1 * 9)::INT AS grade,
-            if(x1 IS NOT NULL, [hash(id) % 12, hash(-id) % 12, hash(x1) % 12]) AS tags FROM {table}"""
+            if(x1 IS NOT NULL, [hash(id) % 12, hash(-id) % 12, hash(x1) % 12]) AS tags
+            FROM {table}"""
         )
 
     def seconds(edit: str) -> float:

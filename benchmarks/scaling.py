@@ -31,10 +31,8 @@ def in_new_process(setup: str, query: str, **environment: str) -> tuple[float, f
 
 def small(con: Connection, data: Path) -> Iterator[Figure]:
     real(con, data, "penguins")
-    yield Figure(
-        "penguins self-join, warm",
-        f"{time_query(con, 'FROM gower.knn(%r)' % 'penguins') * 1e3:.0f} ms",
-    )
+    seconds = time_query(con, "FROM gower.knn('penguins')")
+    yield Figure("penguins self-join, warm", f"{seconds * 1e3:.0f} ms")
     setup, query = f"CREATE TABLE t AS FROM '{data / 'penguins.parquet'}'", "FROM gower.knn('t')"
     yield Figure("first join of a process", f"{in_new_process(setup, query)[0]:.2f} s")
     with tempfile.TemporaryDirectory() as cache:
@@ -48,17 +46,18 @@ def small(con: Connection, data: Path) -> Iterator[Figure]:
 def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
     synthetic(con, "l", 1)
     synthetic(con, "r", 1_000_000)
-    yield Figure(
-        "one row against 1,000,000", f"{time_join(con, 'gower.knn(%r, %r)' % ('l', 'r')):.2f} s"
-    )
+    seconds = time_join(con, "gower.knn('l', 'r')")
+    yield Figure("one row against 1,000,000", f"{seconds:.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         con.execute(f"COPY r TO '{folder}/r.parquet'")
         setup = f"CREATE TABLE r AS FROM '{folder}/r.parquet'"
         seconds, peak = in_new_process(setup, join_query("gower.knn('r')"))
         yield Figure("1,000,000-row self-join, new process", f"{seconds:.1f} s, peak {peak:.2f} GB")
         for copies in (1, 10):
-            setup = f"""CREATE TABLE r AS SELECT r.* REPLACE (x0 + random() / 9 AS x0, random() AS x1)
-                FROM '{folder}/r.parquet' r, range({copies}); CREATE TABLE l AS FROM r LIMIT 100000"""
+            setup = f"""CREATE TABLE r AS
+                SELECT r.* REPLACE (x0 + random() / 9 AS x0, random() AS x1)
+                FROM '{folder}/r.parquet' r, range({copies});
+                CREATE TABLE l AS FROM r LIMIT 100000"""
             seconds, peak = in_new_process(setup, join_query("gower.knn('l', 'r')"))
             work = f"100,000 × {copies * 1_000_000:,}, new process"
             yield Figure(work, f"{seconds:.1f} s, peak {peak:.2f} GB")

@@ -21,7 +21,7 @@ MAX_TASK_ROWS = 8192
 """The most left rows in one call of the kernel."""
 _MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
 _MAX_TASK_MATCHES = 1 << 17
-_ROWS_WORTH_A_TREE = 48
+_ROWS_WORTH_A_TREE = 200  # Sorting a right row costs about as much as sifting it this often.
 _PROBES = 5
 _CACHE_BYTES = 400_000
 

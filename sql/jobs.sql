@@ -9,18 +9,21 @@ SELECT
     _gower_left_row AS left_row,
     -- The marker comes last, and stands in for an unknown target until Python names the fault.
     struct_extract_at(struct_pack(*COLUMNS(
-        lambda _gower_column: lower(trim(_gower_column)) IN (lower(trim(target::VARCHAR)), '_gower_marker')
+        lambda _gower_column:
+            lower(trim(_gower_column)) IN (lower(trim(target::VARCHAR)), '_gower_marker')
     )), 1) AS vote,
     _gower_result['support'] AS support,
     _gower_result['mean'] AS mean
 FROM (
     SELECT left_row AS _gower_left_row, _gower_result, right_row.*, NULL AS _gower_marker
     FROM $gower._paired('predict', 'votes', left_table, right_table, schema, {
-        'target': target, 'method': method, 'k': k, 'min_overlap': min_overlap, 'exclude': "exclude",
-        'measure': coalesce(measure, if(lower(trim(method)) = 'deodata', 'lower_bound', 'similarity'))
+        'target': target, 'method': method, 'k': k, 'min_overlap': min_overlap,
+        'exclude': "exclude",
+        'measure': coalesce(measure, if(method ILIKE '%deodata%', 'lower_bound', 'similarity'))
     })
 );
-COMMENT ON MACRO TABLE $gower.predict IS 'Predicts a column of the right table for each left row, by knn or by Alb''s deodata.';
+COMMENT ON MACRO TABLE $gower.predict IS
+    'Predicts a column of the right table for each left row, by knn or by Alb''s deodata.';
 
 CREATE MACRO $gower.cluster(
     source, clusters, seed := 0, schema := NULL, measure := 'similarity', min_overlap := 0.5,
@@ -35,7 +38,8 @@ FROM $gower._paired('cluster', 'members', source, NULL, schema, {
     'clusters': clusters, 'seed': seed, 'measure': measure, 'min_overlap': min_overlap,
     'exclude': "exclude"
 });
-COMMENT ON MACRO TABLE $gower.cluster IS 'Clusters the rows of a table by k-medoids, at any size.';
+COMMENT ON MACRO TABLE $gower.cluster IS
+    'Clusters the rows of a table by k-medoids, at any size.';
 
 CREATE MACRO $gower.impute(
     left_table, right_table := NULL, k := 5, match_on := [], schema := NULL,
@@ -79,6 +83,10 @@ SELECT coalesce(
     ),
     COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
 )
-FROM (SELECT _gower_position, _gower_fills, _gower_row.* FROM _gower_left LEFT JOIN _gower_filled USING (_gower_position))
+FROM (
+    SELECT _gower_position, _gower_fills, _gower_row.*
+    FROM _gower_left LEFT JOIN _gower_filled USING (_gower_position)
+)
 ORDER BY _gower_position;
-COMMENT ON MACRO TABLE $gower.impute IS 'The left table with each gap filled from the k nearest rows that have that column.';
+COMMENT ON MACRO TABLE $gower.impute IS
+    'The left table with each gap filled from the k nearest rows that have that column.';

@@ -28,33 +28,41 @@ CREATE MACRO $gower._measure(a, b, schema, _gower_function) AS $gower._result(
 );
 
 CREATE MACRO $gower.similarity(a, b, schema) AS $gower._measure(a, b, schema, 'similarity');
-COMMENT ON MACRO $gower.similarity IS 'Gower''s coefficient G of two rows; NULL if nothing is comparable.';
+COMMENT ON MACRO $gower.similarity IS
+    'Gower''s coefficient G of two rows; NULL if nothing is comparable.';
 
 CREATE MACRO $gower.distance(a, b, schema) AS $gower._measure(a, b, schema, 'distance');
-COMMENT ON MACRO $gower.distance IS 'Gower''s distance of two rows: 1 - similarity.';
+COMMENT ON MACRO $gower.distance IS
+    'Gower''s distance of two rows: 1 - similarity.';
 
 CREATE MACRO $gower.lower_bound(a, b, schema) AS $gower._measure(a, b, schema, 'lower_bound');
-COMMENT ON MACRO $gower.lower_bound IS 'The least similarity that filling the gaps could give.';
+COMMENT ON MACRO $gower.lower_bound IS
+    'The least similarity that filling the gaps could give.';
 
 CREATE MACRO $gower.upper_bound(a, b, schema) AS $gower._measure(a, b, schema, 'upper_bound');
-COMMENT ON MACRO $gower.upper_bound IS 'The greatest similarity that filling the gaps could give.';
+COMMENT ON MACRO $gower.upper_bound IS
+    'The greatest similarity that filling the gaps could give.';
 
 CREATE MACRO $gower.corrected(a, b, schema) AS $gower._measure(a, b, schema, 'corrected');
-COMMENT ON MACRO $gower.corrected IS 'Kryszkiewicz''s G′: the similarity, kept within its bounds.';
+COMMENT ON MACRO $gower.corrected IS
+    'Kryszkiewicz''s G′: the similarity, kept within its bounds.';
 
 CREATE MACRO $gower.compare(a, b, schema) AS $gower._result(
     _gower_compare($gower._plain(a), $gower._plain(b), $gower._digest(schema, 'compare'))
 );
-COMMENT ON MACRO $gower.compare IS 'All four measures of two rows, and how many attributes were compared.';
+COMMENT ON MACRO $gower.compare IS
+    'All four measures of two rows, and how many attributes were compared.';
 
 CREATE MACRO $gower.explain(a, b, schema) AS $gower._result(
     _gower_explain($gower._plain(a), $gower._plain(b), $gower._digest(schema, 'explain'))
 );
-COMMENT ON MACRO $gower.explain IS 'The similarity and the bounds of each attribute, for two rows.';
+COMMENT ON MACRO $gower.explain IS
+    'The similarity and the bounds of each attribute, for two rows.';
 
 CREATE MACRO $gower.probabilistic_distance(x, y, mean, stddev, power := 1) AS $gower._result(
     _gower_probabilistic_distance(
         $gower._plain(x), $gower._plain(y), $gower._plain(mean), $gower._plain(stddev), power
     )
 );
-COMMENT ON MACRO $gower.probabilistic_distance IS 'Alb''s distance: the chance that a normal variable falls between x and y.';
+COMMENT ON MACRO $gower.probabilistic_distance IS
+    'Alb''s distance: the chance that a normal variable falls between x and y.';

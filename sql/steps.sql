@@ -8,16 +8,27 @@ FROM query_table($gower._table(_gower_name)) _gower_row;
 -- The size, names and types of a numbered table.
 CREATE MACRO $gower._outline(_gower_name) AS {
     'rows': (SELECT count(*) FROM query_table(_gower_name)),
-    'sample': (SELECT [$gower._plain(any_value(_gower_row))] FROM (FROM query_table(_gower_name) LIMIT 0)),
+    'sample': (
+        SELECT [$gower._plain(any_value(_gower_row))] FROM (FROM query_table(_gower_name) LIMIT 0)
+    ),
     'types': (
         SELECT [*COLUMNS(*)]
-        FROM (SELECT typeof(any_value(COLUMNS(*))) FROM (SELECT _gower_row.* FROM query_table(_gower_name) LIMIT 0))
+        FROM (
+            SELECT typeof(any_value(COLUMNS(*)))
+            FROM (SELECT _gower_row.* FROM query_table(_gower_name) LIMIT 0)
+        )
     )
 };
 
+-- An aggregate that hands each row to Python.
+CREATE MACRO $gower._send(_gower_to, _gower_side, _gower_at, _gower_what) AS
+max(_gower_load(_gower_to, _gower_side, _gower_at, $gower._plain(_gower_what))['result']);
+
 -- Runs a job on the caller's CTEs _gower_left and _gower_right, and returns its steps. A step
 -- either asks for the rows, or holds the next results. DuckDB can stop between any two.
-CREATE MACRO $gower._steps(_gower_job, _gower_is_self, _gower_schema_name, _gower_arguments) AS TABLE
+CREATE MACRO $gower._steps(
+    _gower_job, _gower_is_self, _gower_schema_name, _gower_arguments
+) AS TABLE
 WITH RECURSIVE
 _gower_no_schema AS (SELECT 1 AS attribute),
 _gower_calls AS MATERIALIZED (
@@ -27,13 +38,15 @@ _gower_calls AS MATERIALIZED (
         'schema': _gower_schema_name::VARCHAR,
         'schema_rows': (
             SELECT list($gower._plain(_gower_entry))
-            FROM query_table($gower._table(coalesce(_gower_schema_name, '_gower_no_schema'))) _gower_entry
+            FROM query_table($gower._table(coalesce(_gower_schema_name, '_gower_no_schema')))
+                AS _gower_entry
         ),
         'is_self': _gower_is_self,
         'left': $gower._outline('_gower_left'),
         'right': $gower._outline('_gower_right'),
         'threads': current_setting('threads'),
-        'shows_progress': current_setting('enable_progress_bar') AND current_setting('enable_progress_bar_print'),
+        'shows_progress':
+            current_setting('enable_progress_bar') AND current_setting('enable_progress_bar_print'),
         'connection': '$database ' || current_connection_id(),
         'query': current_query_id()
     } AS _gower_call
@@ -46,12 +59,12 @@ _gower_steps(_gower_reply) AS (
         _gower_returned,
         (FROM _gower_calls),
         (
-            SELECT max(_gower_load(_gower_handle, 0, _gower_position, $gower._plain(_gower_row))['result'])
+            SELECT $gower._send(_gower_handle, 0, _gower_position, _gower_row)
             FROM query_table('_gower_left')
             WHERE _gower_wants_rows
         ),
         (
-            SELECT max(_gower_load(_gower_handle, 1, _gower_position, $gower._plain(_gower_row))['result'])
+            SELECT $gower._send(_gower_handle, 1, _gower_position, _gower_row)
             FROM query_table('_gower_right')
             WHERE _gower_wants_rows AND NOT _gower_is_self
         )
@@ -71,7 +84,8 @@ WHERE CASE WHEN _gower_reply['problem'] IS NULL THEN true ELSE error(_gower_repl
 
 -- Runs a job whose results are pairs of positions, and puts the rows beside each result.
 CREATE MACRO $gower._paired(
-    _gower_job, _gower_results, _gower_left_name, _gower_right_name, _gower_schema_name, _gower_arguments
+    _gower_job, _gower_results, _gower_left_name, _gower_right_name, _gower_schema_name,
+    _gower_arguments
 ) AS TABLE
 WITH
 _gower_left AS MATERIALIZED (FROM $gower._numbered(_gower_left_name)),

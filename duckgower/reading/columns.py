@@ -80,24 +80,33 @@ class Column:
         return sum(map(len, self.chunks))
 
     @property
+    def is_void(self) -> bool:
+        """It holds nulls only, so its type says nothing."""
+        return all(chunk.null_count == len(chunk) for chunk in self.chunks)
+
+    @property
     def values(self) -> pa.Array:
         if len(self.chunks) > 1:
-            wide = pa.large_string() if self.type == pa.string() else self.type
-            self.chunks = [pa.concat_arrays([chunk.cast(wide) for chunk in self.chunks])]
+            whole = pa.chunked_array(self.chunks)
+            whole = whole.cast(pa.large_string()) if self.type == pa.string() else whole
+            self.chunks = [whole.combine_chunks()]
         return self.chunks[0]
 
     @cached_property
     def texts(self) -> tuple[pa.Array, Integers]:
         """The distinct values as text (all members of an ENUM), and each row's index or -1."""
-        if pa.types.is_dictionary(self.type):
-            encoded = self.values
-        else:
-            encoded = pc.dictionary_encode(
-                self.values if self.is_text else evaluate("CAST(value AS VARCHAR)", self.values)
-            )
-        indexes = to_numpy(encoded.indices).astype(np.int64)
-        indexes[is_null(encoded.indices)] = -1
-        return encoded.dictionary.cast(pa.large_string()), indexes
+        chunks = self.chunks
+        if not self.is_text:
+            chunks = [evaluate("CAST(value AS VARCHAR)", self.values)]
+        if not pa.types.is_dictionary(self.type):
+            wide = pa.chunked_array(chunks).cast(pa.large_string())
+            chunks = pc.dictionary_encode(wide).chunks or [pc.dictionary_encode(chunks[0])]
+        # The chunks share one dictionary: an ENUM's members, or the one that was just made.
+        indices = pa.concat_arrays([chunk.indices for chunk in chunks])
+        indexes = to_numpy(indices).astype(np.int64)
+        if indices.null_count:
+            indexes[is_null(indices)] = -1
+        return chunks[-1].dictionary.cast(pa.large_string()), indexes
 
     @cached_property
     def text_counts(self) -> Integers:
@@ -154,7 +163,7 @@ class Column:
     def missing(self, missing_values: tuple[str, ...] = ()) -> Flags:
         if self.family in ("number", "time", "flag"):
             return np.isnan(self.numbers(missing_values))
-        if self.family == "list" or not missing_values:
+        if not self.is_text and (self.family == "list" or not missing_values):
             return is_null(self.values)
         texts, indexes = self.texts
         return np.append(among(texts, missing_values), True)[indexes]

@@ -55,7 +55,7 @@ def level_indexes(
 
 def label_codes(columns: Sequence[Column], missing_values: tuple[str, ...] = ()) -> list[Floats]:
     """A number for each row of each column, equal just where the values are; NaN if missing."""
-    families = {column.family for column in columns if not column.missing().all()}
+    families = {column.family for column in columns if not column.is_void}
     if families <= {"text", "other", "list"}:
         codes = _codes_of_texts(columns)
     elif families == {"text", "flag"}:
@@ -80,7 +80,7 @@ def label_codes(columns: Sequence[Column], missing_values: tuple[str, ...] = ())
 def set_codes(columns: Sequence[Column]) -> tuple[list[Floats], Integers, Integers]:
     """A number for each distinct set, 0 for the empty one; then the sets' members and offsets."""
     for column in columns:
-        if column.family != "list" and not column.missing().all():
+        if column.family != "list" and not column.is_void:
             raise GowerError(
                 f"a set needs a list of plain values, not {column.sql_type or column.type}; "
                 "cast the column, as in column::VARCHAR[], or change the kind"
