@@ -22,7 +22,6 @@ from duckgower.schema.attributes import MEASURES, Attribute, read_attributes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-    from pyspark.sql.types import StructType
 
 __all__ = ["knn"]
 
@@ -77,15 +76,26 @@ def _dealt(frame: "DataFrame", side: str, other: str, blocks: dict[str, int]) ->
     )
 
 
-def _candidate_type(left: "DataFrame", right: "DataFrame") -> "StructType":
+def _candidates(
+    attributes: Sequence[Attribute], request: Request, left: "DataFrame", right: "DataFrame"
+) -> "DataFrame":
+    """Each left row's k best from every right block."""
     from pyspark.sql.types import StructType
 
-    candidate = StructType()
+    columns = StructType()
     for side, frame in (("left", left), ("right", right)):
-        candidate.add(f"{side}_position", "long").add(frame.schema[f"{side}_row"])
+        columns.add(f"{side}_position", "long").add(frame.schema[f"{side}_row"])
     for measure in MEASURES:
-        candidate.add(measure, "double")
-    return candidate.add("compared", "integer")
+        columns.add(measure, "double")
+    columns.add("compared", "integer")
+    # Spark sends timestamps in the session's time zone, but takes them back only in UTC.
+    accepted = left.sparkSession.createDataFrame([], columns).limit(0).toArrow().schema
+
+    def search(left_block: pa.Table, right_block: pa.Table) -> pa.Table:
+        return _search_cell(attributes, request, left_block, right_block).cast(accepted)
+
+    cell = "left_block", "right_block"
+    return left.groupBy(*cell).cogroup(right.groupBy(*cell)).applyInArrow(search, columns)
 
 
 def _best(candidates: "DataFrame", request: Request) -> "DataFrame":
@@ -135,9 +145,6 @@ def knn(
     # Encoding no rows reports a misnamed column here, and not from deep in an executor.
     encode(attributes, [_outline(_LEFT, left_df), _outline(_RIGHT, right_df)], _SUBJECT)
 
-    def search(left: pa.Table, right: pa.Table) -> pa.Table:
-        return _search_cell(attributes, request, left, right)
-
     blocks = {
         side: max(1, math.ceil(frame.count() / block_rows))
         for side, frame in (("left", left_df), ("right", right_df))
@@ -146,6 +153,4 @@ def knn(
         _dealt(left_df, "left", "right", blocks),
         _dealt(right_df, "right", "left", blocks),
     )
-    cell = "left_block", "right_block"
-    cells = left.groupBy(*cell).cogroup(right.groupBy(*cell))
-    return _best(cells.applyInArrow(search, _candidate_type(left, right)), request)
+    return _best(_candidates(attributes, request, left, right), request)
