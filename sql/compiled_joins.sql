@@ -60,6 +60,16 @@ WITH
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
     ),
+    -- max(x, n) sets aside room for n values a group, and takes fewer than a million.
+    _gower_sizes AS MATERIALIZED (
+        SELECT
+            CASE
+                WHEN least(k::DOUBLE, count(*)) < 1e6 THEN least(k::DOUBLE, count(*) + 1, 999999)
+                ELSE error(concat('k is ', k, '; use at most 999999 on a table of this size'))
+            END::BIGINT AS kept,
+            ceil(sqrt((count(*) + 1) / 8 / k::DOUBLE))::BIGINT AS stride
+        FROM _gower_right
+    ),
     _gower_open AS MATERIALIZED (
         SELECT
             0e0 AS least_score,
@@ -72,7 +82,7 @@ WITH
     _gower_sample AS MATERIALIZED (
         SELECT * REPLACE (NULL AS whole_row)
         FROM _gower_right
-        WHERE position % (SELECT ceil(sqrt(count(*) / 8 / k::DOUBLE))::BIGINT FROM _gower_right) = 0
+        WHERE position % (SELECT stride FROM _gower_sizes) = 0
     ),
     _gower_floors AS (
         SELECT
@@ -83,8 +93,8 @@ WITH
                         AND (right_table IS NOT NULL OR left_position <> right_position)
                     THEN score
                 END,
-                least(k::DOUBLE, 10000)::BIGINT
-            )[least(k::DOUBLE, 10001)::BIGINT] AS sampled_score
+                (SELECT kept FROM _gower_sizes)
+            )[(SELECT kept FROM _gower_sizes)] AS sampled_score
         FROM $scored('_gower_open', '_gower_sample', measure)
         GROUP BY left_position
     ),
@@ -100,7 +110,7 @@ WITH
                     score, lower_bound, earliness := -right_position,
                     similarity, upper_bound, corrected, compared
                 ),
-                least(k::DOUBLE, 999999)::BIGINT
+                (SELECT kept FROM _gower_sizes)
             ) AS best
         FROM $scored('_gower_narrowed', '_gower_right', measure)
         -- One CASE, so that only the first test is run on every pair.
@@ -112,10 +122,6 @@ WITH
     _gower_ranked AS (
         SELECT left_position, generate_subscripts(best, 1) AS rank, unnest(best, recursive := true)
         FROM _gower_best
-        WHERE CASE
-            WHEN len(best) < 999999 OR k::DOUBLE = 999999 THEN true
-            ELSE error(concat('k is ', k, '; use at most 999999 on a table of this size'))
-        END
     )
 SELECT
     _gower_l.whole_row AS left_row,
