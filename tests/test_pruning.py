@@ -91,10 +91,12 @@ def store_cross_join(con, left, step):
     create(
         con,
         every=f"""
-            SELECT * EXCLUDE (scores), scores.* FROM (SELECT a.id AS i, b.id AS j, a.block = b.block AS same_block,
-                2 * ({known("a", "b")}) >= {known("a")} AS overlapping,
-                gower.compare(a, b, 's') AS scores
-            FROM (FROM {left} WHERE id % {step} = 0) a, r b)
+            SELECT * EXCLUDE (scores), scores.* FROM (
+                SELECT a.id AS i, b.id AS j, a.block = b.block AS same_block,
+                    2 * ({known("a", "b")}) >= {known("a")} AS overlapping,
+                    gower.compare(a, b, 's') AS scores
+                FROM (FROM {left} WHERE id % {step} = 0) a, r b
+            )
         """,
     )
 

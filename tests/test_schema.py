@@ -80,6 +80,7 @@ def test_a_title_row_that_hides_the_headings_is_named_as_the_cause(people, tmp_p
         ({"scale": "normal", "stddev": -1}, ["stddev", "-1"]),
         ({"scale": "log", "min": 0}, ["log", "positive"]),
         ({"kind": "circular"}, ["period"]),
+        ({"kind": "circular", "period": 5e-324}, ["period"]),
         ({"if_missing": "drop"}, ["'drop'", "skip", "compare"]),
         ({"scale": "empirical", "points": [2, 1], "cdf": [0, 1]}, ["points", "sorted"]),
         ({"scale": "empirical", "points": [1, 2], "cdf": [0.6, 0.4]}, ["cdf", "falls"]),
