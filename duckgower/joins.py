@@ -81,7 +81,8 @@ def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Ma
 
 def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
     rows, model = join.left.shape[1], join.model
-    if not (rows and join.right.size and model.rules["weight"].any()):
+    weights = model.rules["weight"]
+    if not (rows and join.right.size and weights.any()):
         return
     previous = previous_twins(join.left)
     tree = build_tree(
@@ -95,6 +96,7 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
         k=k,
         measure=MEASURES.index(join.measure),
         min_overlap=float(join.min_overlap),
+        least_weight=weights[weights > 0].min(),
         parts=divide(tree, np.inf),
     )
     if k != UNRANKED and rows > _PROBES and tree.blocks.nbytes > 16 * _CACHE_BYTES:

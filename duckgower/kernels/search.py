@@ -37,6 +37,7 @@ from duckgower.schema.attributes import DECIMALS, OVERLAP_TOLERANCE
 UNRANKED = 2**62
 """As k: every match, in no set order."""
 
+_WORTH_REPRICING = 0.98
 _FRAME = np.dtype([("block", np.int64), ("pending", np.int64), ("limit", np.float64)])
 
 
@@ -49,6 +50,7 @@ class Queries(NamedTuple):
     k: int
     measure: int
     min_overlap: float
+    least_weight: float
     parts: Integers
     """The tree as rows of (block, lanes). All left rows search one part before any the next."""
 
@@ -135,23 +137,26 @@ def _walk(
     """Add to a left row's `size` matches from below the first frame. Return as `_keep` does."""
     measure, terms, scores = queries.measure, work.terms, work.scores
     known = aim_terms(model, tree, queries.places, queries.marks, left, measure, terms)
-    if known < 0 or (known == 0 and (measure == SIMILARITY or measure == CORRECTED)):
-        return size
     needed = queries.min_overlap * known * OVERLAP_TOLERANCE
-    spare = (known - needed) * 1.001 + known * 1e-6  # generously, as it is summed in float32
+    # G and G′ are undefined unless the rows share at least one attribute.
+    is_mean = measure == SIMILARITY or measure == CORRECTED
+    least = queries.least_weight if is_mean and queries.least_weight > needed else needed
+    if known < least or known < 0:
+        return size
+    spare = (known - least) * 1.001 + known * 1e-6  # generously, as it is summed in float32
     fill_tile(work.left_tile, queries.places, left)
-    depth, priced, constant = 0, -1.0, 0.0
+    depth, priced, constant = 0, np.inf, 0.0
     while depth >= 0:
         frame = work.frames[depth]
         goal = records[0, MEASURE] if size == queries.k else queries.thresholds[left]
         limit = 1 - goal + 2 / DECIMALS if goal > 0 else 1.0
-        # An excess holds for one limit only, so a block is sifted again once the goal has risen.
-        if frame.pending and frame.limit != limit:
-            if priced != limit:
-                priced, constant = limit, price_terms(model, tree, measure, limit, terms)
+        if limit < priced * _WORTH_REPRICING:
+            priced, constant = limit, price_terms(model, tree, measure, limit, terms)
+        # An excess holds for one limit only, so a block is sifted again under a tighter one.
+        if frame.pending and frame.limit != priced:
             excess = sift(tree, terms, frame.block, constant, spare)
             store(work.excess, depth * COARSE, excess)
-            frame.pending, frame.limit = frame.pending & bits(excess <= 0.0), limit
+            frame.pending, frame.limit = frame.pending & bits(excess <= 0.0), priced
             work.sifted[0] += 1
         if not frame.pending:
             depth -= 1

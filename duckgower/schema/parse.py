@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -130,7 +131,7 @@ def _number_faults(entry: Entry) -> Iterator[str]:
         if (value := getattr(entry, cell)) is not None and not 0 <= value < math.inf:
             yield f"{cell} is {value:g}; use a finite number of at least 0"
     for cell in ("power", "period"):
-        if (value := getattr(entry, cell)) is not None and value <= 0:
+        if (value := getattr(entry, cell)) is not None and value < sys.float_info.min:
             yield f"{cell} is {value:g}; use a number above 0"
     if entry.kind == "circular" and entry.period is None:
         yield "a circular attribute needs a period, such as 24 for hours or 360 for degrees"
