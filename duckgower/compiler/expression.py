@@ -4,10 +4,26 @@ from collections.abc import Sequence
 from functools import partial
 
 from duckgower.compiler import nodes as sql
-from duckgower.compiler.dialects import DIALECTS
+from duckgower.compiler.dialects import DIALECTS, Dialect
 from duckgower.compiler.measures import FORMULAS, Pair
+from duckgower.compiler.nodes import Node
+from duckgower.compiler.places import side
 from duckgower.errors import GowerError, Problems, suggest
 from duckgower.schema.attributes import Attribute
+
+
+def _measure(dialect: Dialect, attributes: Sequence[Attribute], measure: str, *tables: str) -> Node:
+    def from_places(*places: Node) -> Node:
+        pair = Pair.of_places(dialect, attributes, places[::2], places[1::2])
+        return FORMULAS[measure](pair)
+
+    if 2 * len(attributes) > dialect.most_places:
+        rows = (partial(sql.column, table) for table in tables)
+        return FORMULAS[measure](Pair.of_rows(dialect, attributes, *rows))
+    sides = (
+        side(dialect, each, sql.column(table, each.name)) for each in attributes for table in tables
+    )
+    return dialect.let([each.place for each in sides], from_places)
 
 
 def compile_measure(
@@ -27,5 +43,4 @@ def compile_measure(
         if attribute.kind == "set" and not writer.has_lists:
             problems.add(attribute.name, "kind 'set' is not supported; give it weight 0")
     problems.check()
-    pair = Pair.of_rows(writer, attributes, partial(sql.column, left), partial(sql.column, right))
-    return f"({writer.write(FORMULAS[measure](pair))})"
+    return f"({writer.write(_measure(writer, attributes, measure, left, right))})"

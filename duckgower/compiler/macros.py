@@ -108,11 +108,8 @@ def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
         f"place{index}": side(script, each, sql.column("_gower_source", each.name)).place
         for index, each in enumerate(attributes, start=1)
     }
-    terms = []
-    for attribute, name in zip(attributes, places, strict=True):
-        stored = (sql.column(table, name) for table in ("_gower_l", "_gower_r"))
-        terms.append(Term(script, attribute, *(Side(place, place) for place in stored)))
-    pair = Pair.of_terms(script, terms)
+    rows = ([sql.column(table, name) for name in places] for table in ("_gower_l", "_gower_r"))
+    pair = Pair.of_places(script, attributes, *rows)
     script.fill(
         "compiled_joins",
         **{macro: script.public(macro) for macro in ("knn", "pairs")},

@@ -7,7 +7,7 @@ from typing import Self
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import ZERO, Node
-from duckgower.compiler.places import side
+from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term, has_ends
 from duckgower.schema.attributes import Attribute
 
@@ -47,6 +47,17 @@ class Pair:
         terms = [
             Term(dialect, each, *(side(dialect, each, row(each.name)) for row in rows))
             for each in attributes
+        ]
+        return cls.of_terms(dialect, terms)
+
+    @classmethod
+    def of_places(
+        cls, dialect: Dialect, attributes: Sequence[Attribute], *rows: Sequence[Node]
+    ) -> Self:
+        """Each row has been read already, and is one place for each attribute."""
+        terms = [
+            Term(dialect, each, Side(left, left), Side(right, right))
+            for each, left, right in zip(attributes, *rows, strict=True)
         ]
         return cls.of_terms(dialect, terms)
 

@@ -15,7 +15,7 @@ Branch = tuple[Node, Operand]
 
 _RUN = 16
 
-NULL, TRUE = exp.null(), exp.true()
+NULL, TRUE, FALSE = exp.null(), exp.true(), exp.false()
 ZERO, ONE = exp.Literal(this="0e0", is_string=False), exp.Literal(this="1e0", is_string=False)
 
 
@@ -94,10 +94,11 @@ def is_null(value: Node) -> Node:
 
 def among(value: Node, choices: Iterable[str | float]) -> Node:
     options = [constant(choice) for choice in choices]
-    return exp.In(this=_enclosed(value), expressions=options) if options else exp.false()
+    return exp.In(this=_enclosed(value), expressions=options) if options else FALSE
 
 
 def case(*branches: Branch, otherwise: Operand | None = None) -> Node:
+    branches = tuple(branch for branch in branches if branch[0] is not FALSE)
     default = None if otherwise is None else number(otherwise)
     if not branches:
         return NULL if default is None else default

@@ -239,6 +239,7 @@ def test_a_distribution_of_1024_points(engine):
     check(engine, schema, columns, measures=("corrected",))
 
 
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres"], indirect=True)
 def test_hundreds_of_attributes(engine):
     scales = ["normal", *["range", "qualitative", "flag"] * 90]
     schema = [SCALES[scale][0] | {"attribute": f"c{at}"} for at, scale in enumerate(scales)]

@@ -20,6 +20,8 @@ class Dialect(ABC):
     name: ClassVar[str]
     text_type: ClassVar[str] = "TEXT"
     has_lists: ClassVar[bool] = True
+    most_places: ClassVar[int] = 1600
+    """How many places one `let` may name up front. More are written out wherever they are used."""
 
     def __init__(self) -> None:
         self._serials = count(1)
@@ -31,7 +33,7 @@ class Dialect(ABC):
 
     def let(self, values: Sequence[Node], body: Body) -> Node:
         """The body, with each of the values written and computed only once."""
-        if all(isinstance(value, exp.Column) for value in values):
+        if all(isinstance(value, exp.Column | exp.Dot) for value in values):
             return body(*values)
         return self.bind(f"_gower_{next(self._serials)}", values, body)
 
@@ -88,7 +90,7 @@ class Dialect(ABC):
 
     def is_boolean(self, value: Node) -> Node:
         """True only if the value is a truth value. It merely spares a flag its check."""
-        return exp.false()
+        return sql.FALSE
 
     def as_text(self, value: Node) -> Node:
         return sql.cast(value, self.text_type)

@@ -37,6 +37,7 @@ def _apply(variable: str, value: Node, body: Node) -> Node:
 
 class DuckDB(Dialect):
     name = "duckdb"
+    most_places = 0  # A lambda costs more than reading twice.
 
     def bind(self, variable: str, values: Sequence[Node], body: Body) -> Node:
         # A lambda, as a subquery may not stand in every join condition.
@@ -91,7 +92,7 @@ class DuckDB(Dialect):
         return sql.case(
             (_is_one_of(value, *_FLOATS), as_("DOUBLE")),
             (_is_one_of(value, *_DATES, _ZONED), as_("TIMESTAMP")),
-            otherwise=exp.false(),
+            otherwise=sql.FALSE,
         )
 
     def fail(self, message: Node) -> Node:

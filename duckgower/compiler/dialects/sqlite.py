@@ -1,7 +1,5 @@
 """SQLite. A type belongs to each value, dates are text, and there are no lists and no NaN."""
 
-from sqlglot import exp
-
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Body, Dialect
 from duckgower.compiler.nodes import Node, Operand
@@ -21,7 +19,7 @@ class SQLite(Dialect):
         return _is_one_of(value, "text")
 
     def is_single(self, value: Node) -> Node:
-        return exp.false()
+        return sql.FALSE
 
     def as_number(self, value: Node, otherwise: Body) -> Node:
         plain = _is_one_of(value, "integer", "real")
