@@ -168,6 +168,7 @@ def test_a_column_named_value_is_not_taken_for_the_text_being_read(plain):
         (LABEL, "9007199254740993", "9007199254740992", 0),
         (LABEL, "'nan'::DOUBLE", "'nan'::DOUBLE", None),
         (LABEL, "DATE 'infinity'", "DATE 'infinity'", None),
+        (LABEL, "'a'", "NULL::INTEGER", None),
         (LABEL, "'NaN'", "'NaN'", 1),
         (LABEL, "{p: [1]}", "{p: [1]}", 1),
         (LABEL | {"missing_values": ["1.0"]}, "1", "1", None),

@@ -119,7 +119,7 @@ class Term:
     def _similarity(self, x: Node, y: Node) -> Node:
         match self.attribute.ruler.shape:
             case Shape.LABEL:
-                return self.dialect.indicator(sql.equal(x, y))
+                return self.dialect.indicator(self.dialect.same_label(x, y))
             case Shape.FLAG:
                 return self.dialect.indicator(sql.equal(sql.plus(x, y), 2.0))
         return self._graded(self._distance(x, y))

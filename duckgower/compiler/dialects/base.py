@@ -117,6 +117,9 @@ class Dialect(ABC):
 
         return self.let([index], pick)
 
+    def same_label(self, first: Node, second: Node) -> Node:
+        return sql.equal(first, second)
+
     # Arithmetic
 
     def is_finite(self, value: Node) -> Node:

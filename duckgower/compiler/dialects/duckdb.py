@@ -109,6 +109,12 @@ class DuckDB(Dialect):
         options = _list([sql.number(float(item)) for item in items])
         return sql.call("list_extract", options, sql.plus(sql.cast(index, "BIGINT"), 1))
 
+    def same_label(self, first: Node, second: Node) -> Node:
+        # A column of bare NULLs may be INTEGER, to which = would fail to cast the other's text.
+        alike = sql.equal(sql.call("typeof", first), sql.call("typeof", second))
+        known = sql.negated(sql.either(sql.is_null(first), sql.is_null(second)))
+        return sql.case((sql.either(alike, known), sql.equal(first, second)))
+
     def is_finite(self, value: Node) -> Node:
         return sql.call("isfinite", value)
 
