@@ -7,6 +7,7 @@ left one lies at 0, and the right one at 1 if it differs. All else goes through 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, to_numpy
 from duckgower.encoding import Model, attribute_rules, encode
@@ -15,6 +16,7 @@ from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.attributes import Attribute
 
 _NOT_EQUAL = pc.get_function("not_equal")
+_VALIDITY, _VALUES = 0, 1  # an Arrow array's buffers
 
 
 def _tables(a: pa.StructArray, b: pa.StructArray) -> list[Table]:
@@ -32,11 +34,12 @@ def _is_plain_label(attribute: Attribute, kinds: list[pa.DataType]) -> bool:
     return is_label and is_exact and kinds[0] == kinds[1]
 
 
-def _unpacked(bitmaps: list[pa.Buffer | None], rows: int) -> np.ndarray:
-    """Arrow's bitmaps as rows of 0 and 1. No bitmap means all ones."""
+def _bitmaps(arrays: list[pa.Array], buffer: int, rows: int) -> NDArray[np.uint8]:
+    """One of each array's buffers as a row of 0 and 1. An absent buffer means all ones."""
     size = (rows + 7) // 8
+    bitmaps = [(pa.concat_arrays([x]) if x.offset else x).buffers()[buffer] for x in arrays]
     joined = b"".join([memoryview(each)[:size] if each else b"\xff" * size for each in bitmaps])
-    packed = np.frombuffer(joined, np.uint8).reshape(len(bitmaps), size)
+    packed = np.frombuffer(joined, np.uint8).reshape(len(arrays), size)
     return np.unpackbits(packed, axis=1, count=rows, bitorder="little")
 
 
@@ -47,55 +50,47 @@ class PairEncoder:
         self, attributes: tuple[Attribute, ...], subject: str, a: pa.StructArray, b: pa.StructArray
     ) -> None:
         self.types, self._subject = (a.type, b.type), subject
+        # By attribute, its field on either side.
+        self._numbers: dict[int, list[int]] = {}
+        self._labels: dict[int, list[int]] = {}
+        self._others: dict[int, Attribute] = {}
         tables = _tables(a, b)
-        numbers, labels, self._others = [], [], []
-        self._fields: dict[int, list[int]] = {}
         for index, attribute in enumerate(attributes):
-            columns = [table.get(attribute.name) for table in tables]
-            fields = [
-                rows.type.get_field_index(column.name)
-                for rows, column in zip((a, b), columns, strict=True)
-                if column is not None and not attribute.missing_values
+            columns = [
+                column for table in tables if (column := table.get(attribute.name)) is not None
             ]
-            kinds = [rows.type.field(at).type for rows, at in zip((a, b), fields, strict=False)]
-            self._fields[index] = fields
-            if len(kinds) == 2 and _is_plain_number(attribute, kinds):
-                numbers.append(index)
-            elif len(kinds) == 2 and _is_plain_label(attribute, kinds):
-                labels.append(index)
+            is_plain = len(columns) == 2 and not attribute.missing_values
+            fields = [
+                kind.get_field_index(c.name) for kind, c in zip(self.types, columns, strict=False)
+            ]
+            kinds = (
+                [kind[at].type for kind, at in zip(self.types, fields, strict=True)]
+                if is_plain
+                else []
+            )
+            if is_plain and _is_plain_number(attribute, kinds):
+                self._numbers[index] = fields
+            elif is_plain and _is_plain_label(attribute, kinds):
+                self._labels[index] = fields
             else:
-                self._others.append(index)
-        self._numbers, self._labels = numbers, labels
-        self.attributes = [attributes[index] for index in (*numbers, *labels, *self._others)]
-        self.order = np.argsort([*numbers, *labels, *self._others])
-        """For each attribute of the schema, where it stands in the model."""
-        self._model = Model(attribute_rules(self.attributes), np.empty(0), np.empty(0, np.int64))
+                self._others[index] = attribute
+        self._plain = np.array([*self._numbers, *self._labels], np.int64)
+        self._model = Model(attribute_rules(attributes), np.empty(0), np.empty(0, np.int64))
 
     def __call__(self, a: pa.StructArray, b: pa.StructArray) -> tuple[Model, Floats, Floats]:
         rows, model = len(a), self._model
-        plain, numbers = len(self._numbers) + len(self._labels), len(self._numbers)
-        places = np.empty((2, len(self.attributes), rows))
-        differences = [
-            _NOT_EQUAL.call([a.field(self._fields[index][0]), b.field(self._fields[index][1])])
-            for index in self._labels
-        ]
-        places[0, numbers:plain] = 0
-        places[1, numbers:plain] = _unpacked([each.buffers()[1] for each in differences], rows)
-        for side, struct in enumerate((a, b)):
-            fields = [struct.field(self._fields[index][side]) for index in self._numbers]
-            for target, field in zip(places[side], fields, strict=False):
-                target[:] = to_numpy(field)
-            arrays = [_from_start(each) for each in fields + differences * side]
-            blank_missing(places[side], _unpacked([each.buffers()[0] for each in arrays], rows))
-        if self._others:
-            others, places[:, plain:] = encode(
-                self.attributes[plain:], _tables(a, b), self._subject
-            )
-            model = others._replace(rules=model.rules.copy())
-            model.rules[["start", "stop"]][plain:] = others.rules[["start", "stop"]]
+        places = np.empty((2, len(model.rules), rows))
+        differ = [_NOT_EQUAL.call([a.field(x), b.field(y)]) for x, y in self._labels.values()]
+        labels = self._plain[len(self._numbers) :]
+        places[0, labels], places[1, labels] = 0, _bitmaps(differ, _VALUES, rows)
+        for side, (struct, extra) in enumerate(((a, []), (b, differ))):
+            numbers = [struct.field(fields[side]) for fields in self._numbers.values()]
+            for index, values in zip(self._numbers, numbers, strict=True):
+                places[side, index] = to_numpy(values)
+            blank_missing(places[side], self._plain, _bitmaps(numbers + extra, _VALIDITY, rows))
+        if others := list(self._others):
+            rest, places[:, others] = encode([*self._others.values()], _tables(a, b), self._subject)
+            model = rest._replace(rules=model.rules.copy())
+            for field in ("start", "stop"):
+                model.rules[field][others] = rest.rules[field]
         return model, places[0], places[1]
-
-
-def _from_start(array: pa.Array) -> pa.Array:
-    """The array with its first value at the start of its buffers."""
-    return pa.concat_arrays([array]) if array.offset else array

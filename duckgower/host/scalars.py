@@ -84,12 +84,11 @@ def compare(a: pa.Array, b: pa.Array, digest: int) -> pa.Array:
 
 def explain(a: pa.Array, b: pa.Array, digest: int) -> pa.Array:
     schema = _recall(digest)
-    attributes, encoder = schema.attributes, schema.encoder_for(a, b)
-    model, left, right = encoder(a, b)
+    attributes, (model, left, right) = schema.attributes, schema.encoder_for(a, b)(a, b)
     # The measures of one attribute alone are its similarity and its bounds.
     alone = [
         score_pairs(model.alone(index), left[index : index + 1], right[index : index + 1])
-        for index in encoder.order
+        for index in range(len(attributes))
     ]
     scores = np.stack(alone, axis=2).reshape(COMPARED + 1, -1)
     comparable = scores[COMPARED] > 0

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats
+from duckgower.arrays import Floats, Integers
 from duckgower.encoding import Model
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.lanes import EXACT, lane, load, maximum, store
@@ -19,12 +19,12 @@ def _padded(places: Floats, spare: int) -> Floats:
 
 
 @kernel
-def blank_missing(places: Floats, valid: NDArray[np.uint8]) -> None:
-    """In the first rows of places, put NaN for what is not valid or not finite."""
-    for index in range(len(valid)):
-        for at in range(valid.shape[1]):
-            place = places[index, at]
-            places[index, at] = place if (valid[index, at] != 0) & (abs(place) < np.inf) else np.nan
+def blank_missing(places: Floats, indexes: Integers, valid: NDArray[np.uint8]) -> None:
+    """Put NaN for what is not finite or not valid. Each row of `valid` is for one index."""
+    for row in range(len(valid)):
+        values, flags = places[indexes[row]], valid[row]
+        for at in range(len(flags)):
+            values[at] = values[at] if (flags[at] != 0) & (abs(values[at]) < np.inf) else np.nan
 
 
 @kernel
