@@ -27,6 +27,8 @@ from duckgower.schema.parse import parse_schema
 MEASURES = (*reference.MEASURES, "distance")
 LEVELS = {"kind": "ordinal", "levels": ["low", "mid", "it's\\high"], "counts": [2, 1, 4]}
 NUMBERS = {"kind": "quantitative", "min": 1, "max": 6}
+DAY = NUMBERS | {"min": 0, "max": 86400}
+TENTHS = {"kind": "ordinal", "levels": ["0.1", "0.2", "0.3"]}
 SCALES = {
     "range": (NUMBERS, [1, 2, 6, 9]),
     "log": (NUMBERS | {"scale": "log"}, [1, 2, 6, 9]),
@@ -239,7 +241,6 @@ def test_a_distribution_of_1024_points(engine):
     check(engine, schema, columns, measures=("corrected",))
 
 
-@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgres"], indirect=True)
 def test_hundreds_of_attributes(engine):
     scales = ["normal", *["range", "qualitative", "flag"] * 90]
     schema = [SCALES[scale][0] | {"attribute": f"c{at}"} for at, scale in enumerate(scales)]
@@ -272,3 +273,21 @@ def test_rows_may_be_constants(engine):
     assert engine.query(f"SELECT {expression(engine, schema, 'similarity')} FROM {tables}") == [
         (0.25,)
     ]
+
+
+@pytest.mark.parametrize(
+    ("engine", "cells", "left", "right", "expected"),
+    [
+        ("postgres", DAY, "TIMETZ '14:00:00+02'", "TIME '06:00:00'", 0.75),
+        ("postgres", DAY, "INTERVAL '1 day'", "TIMESTAMP '1970-01-01 12:00'", 0.5),
+        ("postgres", DAY, "DATE 'infinity'", "1.5", None),
+        ("postgres", TENTHS, "CAST(0.1 AS REAL)", "0.20", 0.5),
+        ("spark", DAY, "TIMESTAMP_NTZ '1970-01-01 12:00:00'", "CAST(0 AS TINYINT)", 0.5),
+        ("spark", TENTHS, "CAST(0.1 AS FLOAT)", "0.20", 0.5),
+    ],
+    indirect=["engine"],
+)
+def test_an_engines_own_types(engine, cells, left, right, expected):
+    similarity = expression(engine, [cells | {"attribute": "x"}], "similarity")
+    tables = f"(SELECT {left} AS x) a CROSS JOIN (SELECT {right} AS x) b"
+    assert engine.query(f"SELECT {similarity} FROM {tables}") == [(expected,)]
