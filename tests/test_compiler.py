@@ -110,11 +110,6 @@ def test_wide_schemas_give_the_same_answers(plain):
     assert rows(plain, f"SELECT {SCORES} FROM p_knn('l', 'r')") == [expected]
 
 
-def test_2000_attributes(plain):
-    expected = check_wide(plain, 2000, ["corrected"])
-    assert rows(plain, f"SELECT {SCORES} FROM p_pairs('l', 'r', threshold := 0)") == [expected]
-
-
 def test_names_and_values_stay_text(plain):
     names = ["k", "measure", "select", "x.y", "it's", 'say "hi"', "größe", "$knn", "value", "rank"]
     names += ["left_table", "position", "place1", "score", "whole_row", "a", "b", "--\n;\\"]

@@ -18,6 +18,7 @@ import duckdb
 import psycopg
 import pytest
 import reference
+from test_compiler import SCORES, check_wide
 
 from duckgower.compiler.expression import compile_measure
 from duckgower.schema.attributes import to_attributes
@@ -246,6 +247,13 @@ def test_hundreds_of_attributes(engine):
     schema = [SCALES[scale][0] | {"attribute": f"c{at}"} for at, scale in enumerate(scales)]
     columns = {f"c{at}": [SCALES[scale][1][at % 2], None] for at, scale in enumerate(scales)}
     check(engine, schema, columns, measures=("corrected",))
+
+
+def test_macros_of_2000_attributes():
+    """Here rather than in test_compiler.py, as DuckDB takes a minute and 7 GB to plan them."""
+    with duckdb.connect() as con:
+        expected = check_wide(con, 2000, ["corrected"])
+        assert con.sql(f"SELECT {SCORES} FROM p_knn('l', 'r')").fetchall() == [expected]
 
 
 def test_a_high_power_does_not_underflow(engine):
