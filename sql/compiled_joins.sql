@@ -2,12 +2,14 @@
 -- rank (knn only), the four measures and compared. The compiler fills in the names and formulas.
 
 -- A table's rows, numbered, each with its places on the attributes' rulers.
-CREATE OR REPLACE MACRO $placed(_gower_table) AS TABLE
+CREATE OR REPLACE MACRO $placed(_gower_name) AS TABLE
     SELECT
         row_number() OVER () AS position,
         _gower_source AS whole_row,
         $places
-    FROM query_table(_gower_table) AS _gower_source;
+    FROM query_table(
+$table_name
+    ) AS _gower_source;
 
 -- The table's name, or an error for the first bad argument. A name is needed to plan the query,
 -- so the error comes before any row is read.
@@ -73,7 +75,7 @@ WITH
     _gower_open AS MATERIALIZED (
         SELECT
             0e0 AS least_score,
-            min_overlap::DOUBLE * ($known) * (1 - 1e-12) AS least_overlap,
+            min_overlap::DOUBLE * ($known) * $overlap_tolerance AS least_overlap,
             * REPLACE (NULL AS whole_row)
         FROM _gower_left AS _gower_l
     ),
@@ -115,7 +117,8 @@ WITH
         FROM $scored('_gower_narrowed', '_gower_right', measure)
         -- One CASE, so that only the first test is run on every pair.
         WHERE CASE WHEN score >= least_score THEN
-            overlap >= least_overlap AND (right_table IS NOT NULL OR left_position <> right_position)
+            overlap >= least_overlap
+            AND (right_table IS NOT NULL OR left_position <> right_position)
         END
         GROUP BY left_position
     ),

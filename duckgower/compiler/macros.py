@@ -15,7 +15,7 @@ from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term
 from duckgower.errors import GowerError
 from duckgower.reading.text import fixed_sql
-from duckgower.schema.attributes import MEASURES, Attribute
+from duckgower.schema.attributes import MEASURES, OVERLAP_TOLERANCE, Attribute
 
 _NARROW = 100
 """Up to this many attributes, scalars mention a row wherever they need it, which runs fastest.
@@ -114,6 +114,8 @@ def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
         "compiled_joins",
         **{macro: script.public(macro) for macro in ("knn", "pairs")},
         **{macro: script.private(macro) for macro in ("placed", "scored", "checked")},
+        table_name=fixed_sql("table_name"),
+        overlap_tolerance=f"{OVERLAP_TOLERANCE!r}e0",
         places=listed(places),
         measures=listed({measure: FORMULAS[measure](pair) for measure in MEASURES}),
         compared=script.write(sql.total(pair.parts(Term.comparable))),

@@ -9,11 +9,7 @@ from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import ZERO, Node
 from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term, has_ends
-from duckgower.schema.attributes import Attribute
-
-_MARGIN = 1e-9
-"""G′ jumps where ls = G, so rounding errors must not decide which side a pair falls on."""
-
+from duckgower.schema.attributes import CORRECTION_MARGIN, DECIMALS, HALF, Attribute
 
 Part = Callable[[Term], Node]
 PARTS: tuple[Part, ...] = (
@@ -73,7 +69,7 @@ class Pair:
 
     def rounded(self, value: Node) -> Node:
         """To 12 decimals, so that equal fractions tie."""
-        return sql.over(self.dialect.floor(sql.plus(sql.times(value, 1e12), 0.501)), 1e12)
+        return sql.over(self.dialect.floor(sql.plus(sql.times(value, DECIMALS), HALF)), DECIMALS)
 
     def share(self, numerator: Node, denominator: Node) -> Node:
         """The rounded quotient, or NULL for 0 / 0."""
@@ -107,7 +103,7 @@ def _corrected(pair: Pair) -> Node:
         return _similarity(pair)
 
     def raised(scored: Node, weight: Node, *leasts: Node) -> Node:
-        bar = sql.plus(sql.over(scored, sql.call("nullif", weight, 0.0)), _MARGIN)
+        bar = sql.plus(sql.over(scored, sql.call("nullif", weight, 0.0)), CORRECTION_MARGIN)
         added = [
             sql.times(pair.attributes[index].weight, pair.dialect.indicator(sql.below(bar, least)))
             for index, least in zip(graded, leasts, strict=True)

@@ -20,7 +20,8 @@ DECIMALS, HALF = 1e12, 0.501
 """A measure x is reported as floor(x·DECIMALS + HALF) / DECIMALS. With a little more than a half,
 a fraction that lies exactly midway rounds up on every path, whatever its last bit."""
 CORRECTION_MARGIN = 1e-9
-"""G′ takes a gap whose least similarity exceeds G by more than this."""
+"""G′ takes a gap whose least similarity exceeds G by more than this. G′ jumps where the two are
+equal, so a rounding error must not decide."""
 OVERLAP_TOLERANCE = 1 - 1e-12
 """The needed overlap is multiplied by this, so that an exact share of the weight is enough."""
 
