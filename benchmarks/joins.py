@@ -81,7 +81,7 @@ def scales(con: Connection, _: Path) -> Iterator[Ratio]:
     for table in "lr":
         con.execute(
             f"""CREATE OR REPLACE TABLE {table}_more AS SELECT *, round(x1 * 9)::INT AS grade,
-            if(x1 IS NOT NULL, [hash(id) % 12, hash(-id) % 12, hash(x1) % 12]) AS tags
+            if(x1 IS NOT NULL, [hash(id) % 12, hash(-id) % 12, hash(x1) % 12], NULL) AS tags
             FROM {table}"""
         )
 

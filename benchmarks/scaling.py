@@ -14,7 +14,7 @@ _PROCESS = """
 import re, sys, time
 import duckgower
 con = duckgower.connect()
-con.execute(sys.argv[1])
+con.execute("SET enable_progress_bar = false; " + sys.argv[1])
 start = time.perf_counter()
 con.execute("CREATE TABLE result AS " + sys.argv[2])
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]

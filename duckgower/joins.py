@@ -22,7 +22,7 @@ MAX_TASK_ROWS = 8192
 _MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
 _MAX_TASK_MATCHES = 1 << 17
 _ROWS_WORTH_A_TREE = 200  # Sorting a right row costs about as much as sifting it this often.
-_PROBES = 5
+_LEAVES_WORTH_A_PROBE, _PROBES = 100, 8
 _CACHE_BYTES = 400_000
 
 
@@ -79,19 +79,16 @@ def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Ma
     return Matches(start, stop, left, right, rank, columns[MEASURE], columns[:MEASURE])
 
 
-def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
-    rows, model = join.left.shape[1], join.model
-    weights = model.rules["weight"]
-    if not (rows and join.right.size and weights.any()):
-        return
-    previous = previous_twins(join.left)
-    tree = build_tree(
-        model, join.right, previous if join.is_self else None, sort=rows >= _ROWS_WORTH_A_TREE
-    )
+def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Tree, Queries]:
+    """Index the right rows in the way that suits this join."""
+    model, rows, weights = join.model, join.left.shape[1], join.model.rules["weight"]
+    twins, is_sorted = previous_twins(join.left), rows >= _ROWS_WORTH_A_TREE
+    right_twins = twins if join.is_self else previous_twins(join.right) if is_sorted else None
+    tree = build_tree(model, join.right, right_twins, is_sorted)
     queries = Queries(
         places=join.left,
         marks=mark(model, join.left, tree.origin),
-        previous_twin=previous,
+        previous_twin=twins,
         thresholds=np.full(rows, thresholds, np.float64),
         k=k,
         measure=MEASURES.index(join.measure),
@@ -99,12 +96,25 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
         least_weight=weights[weights > 0].min(),
         parts=divide(tree, np.inf),
     )
-    if k != UNRANKED and rows > _PROBES and tree.blocks.nbytes > 16 * _CACHE_BYTES:
-        # Where the tree prunes little, each left row would pull all of it through the cache.
-        probes = range(0, rows, rows // _PROBES)
-        sifted = [search(model, tree, queries, at, at + 1, 1).sifted for at in probes[:_PROBES]]
-        if np.median(sifted) > len(tree.rows) / 3:
-            queries = queries._replace(parts=divide(tree, _CACHE_BYTES))
+    if k == UNRANKED or len(tree.rows) < _LEAVES_WORTH_A_PROBE:
+        return tree, queries
+    visited = 1.0
+    if is_sorted:
+        probes = range(rows // (2 * _PROBES), rows, rows // _PROBES)
+        sifted = [search(model, tree, queries, at, at + 1, 1).sifted for at in probes]
+        visited = float(np.mean(sifted)) / len(tree.rows)
+        if visited > 0.95:  # Sorting gained nothing, and left many lanes empty.
+            tree = build_tree(model, join.right, right_twins, sort=False)
+    # Where little is pruned, each left row would pull the whole of a large tree through the cache.
+    overflows = visited > 1 / 3 and tree.blocks.nbytes > 16 * _CACHE_BYTES
+    return tree, queries._replace(parts=divide(tree, _CACHE_BYTES if overflows else np.inf))
+
+
+def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
+    rows = join.left.shape[1]
+    if not (rows and join.right.size and join.model.rules["weight"].any()):
+        return
+    tree, queries = _plan(join, k, thresholds)
     evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
     step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow.compute as pc
 
-from duckgower.arrays import Flags, Floats, Integers, to_arrow, to_numpy
+from duckgower.arrays import Floats, Integers, to_arrow, to_numpy
 from duckgower.errors import GowerError
 from duckgower.jobs.prepare import Batch, prepare
 from duckgower.jobs.request import Request
@@ -90,8 +90,9 @@ def _by_deodata(join: Join, total_weight: float, tally: _Tally) -> Iterator[floa
         voters = groups == best[left]
         tally.record(left[voters], right[voters], right[leaders[starts]])
         unseen = frequency[right[leaders]] > np.bincount(ballot)[ballot[leaders]]
-        is_open: Flags = (tied > 1) & np.logical_or.reduceat(unseen, starts)
-        return left[leaders[starts]][is_open]
+        is_open = (tied > 1) & np.logical_or.reduceat(unseen, starts)
+        undecided: Integers = left[leaders[starts[is_open]]]
+        return undecided
 
     _, codes, counts = np.unique(tally.labels, return_inverse=True, return_counts=True)
     frequency, best = counts[codes], np.full(len(tally.winner), np.nan)

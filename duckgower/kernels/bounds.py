@@ -226,6 +226,7 @@ def _add_group(
 ) -> tuple[Lanes, Lanes]:
     """Add a group's terms to the excess and the lost overlap. Constant flags fold away."""
     excess, lost = sums
+    other = repeat(np.float32(0))  # Two sums take turns, so that no addition waits for the last.
     size = tree.blocks.shape[1] * COARSE
     lows, highs = block * size, block * size + (0 if is_leaf else size)
     node = np.uint64(block - len(tree.rows)) >> np.uint64(1)
@@ -241,7 +242,7 @@ def _add_group(
             high = load(tree.blocks, highs + term.row * COARSE)
             distance = minimum(maximum(maximum(low - term.high, term.low - high), 0.0), 1.0)
         if group == _PLAIN:
-            excess = multiply_add(distance, term.slope, excess)
+            excess, other = other, multiply_add(distance, term.slope, excess)
             continue
         cost = select(is_nan(low), term.hole, distance * term.slope)
         if not is_leaf:
@@ -249,7 +250,7 @@ def _add_group(
             cost = select(may_lack, minimum(cost, term.hole), cost)
         excess += cost
         lost = select(is_nan(low), lost + term.share, lost)
-    return excess, lost
+    return excess + other, lost
 
 
 @inlined

@@ -118,7 +118,12 @@ def score(
             shared = select(x == y, shared, -np.inf)
             continue
         similarity = 1.0 - _distance(model, rule, x, y, count)
-        gap = is_nan(x) | is_nan(y)
+        gap, least = is_nan(x) | is_nan(y), repeat(0.0)
+        store(out, (SCORES + index) * EXACT, least)
+        if not (bits(gap) or rule.has_absence):  # What follows comes to the same, but slower.
+            total, weight = total + rule.weight * similarity, weight + rule.weight
+            compared, shared = compared + 1.0, shared + rule.weight
+            continue
         if rule.compares_gaps:
             similarity = select(gap, select(is_nan(x) & is_nan(y), 1.0, 0.0), similarity)
             gap = gap & False
@@ -128,8 +133,6 @@ def score(
         weight += counted
         compared += select(comparable, 1.0, 0.0)
         shared += select(gap, 0.0, rule.weight)
-
-        least = repeat(0.0)
         if bits(gap):
             known = select(is_nan(x), y, x)
             if rule.has_ends:
@@ -141,22 +144,25 @@ def score(
             gap_weight += select(gap, rule.weight, 0.0)
             hopeful_weight += select(gap & ~((known == 0.0) & rule.has_absence), rule.weight, 0.0)
             best_least = maximum(best_least, least)
-        store(out, (SCORES + index) * EXACT, least)
+            store(out, (SCORES + index) * EXACT, least)
 
-    gower = corrected = total / weight
+    gower = total / weight
+    reported = lower = upper = corrected = rounded(gower)
+    if bits(gap_weight > 0.0):
+        lower = rounded((total + gap_total) / (weight + gap_weight))
+        upper = rounded((total + hopeful_weight) / (weight + hopeful_weight))
+        upper = select(is_nan(upper) & (gap_weight > 0.0), 0.0, upper)
     if bits(best_least > gower + CORRECTION_MARGIN):
-        raised_total, raised_weight = total, weight
         for index in range(len(model.rules)):
             least = load(out, (SCORES + index) * EXACT)
             counted = select(least > gower + CORRECTION_MARGIN, model.rules[index].weight, 0.0)
-            raised_total += counted * least
-            raised_weight += counted
-        corrected = raised_total / raised_weight
-    upper = (total + hopeful_weight) / (weight + hopeful_weight)
-    store(out, SIMILARITY * EXACT, rounded(gower))
-    store(out, LOWER_BOUND * EXACT, rounded((total + gap_total) / (weight + gap_weight)))
-    store(out, UPPER_BOUND * EXACT, rounded(select(is_nan(upper) & (gap_weight > 0.0), 0.0, upper)))
-    store(out, CORRECTED * EXACT, rounded(corrected))
+            total += counted * least
+            weight += counted
+        corrected = rounded(total / weight)
+    store(out, SIMILARITY * EXACT, reported)
+    store(out, LOWER_BOUND * EXACT, lower)
+    store(out, UPPER_BOUND * EXACT, upper)
+    store(out, CORRECTED * EXACT, corrected)
     store(out, COMPARED * EXACT, compared)
     store(out, SHARED * EXACT, shared)
 

@@ -14,7 +14,7 @@ from duckgower.encoding import Model
 from duckgower.kernels.lanes import COARSE
 from duckgower.kernels.marks import Marks, mark, origins, upper_rows
 from duckgower.kernels.splits import gather, split
-from duckgower.kernels.twins import next_twins, previous_twins
+from duckgower.kernels.twins import next_twins
 from duckgower.schema.scales import Shape
 
 _AXIS = np.dtype([("upper_row", np.int64), ("has_gaps", np.bool_)], align=True)
@@ -72,11 +72,14 @@ def _aligned(shape: tuple[int, int, int]) -> Marks:
 
 
 def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bool) -> Tree:
-    """Index at least one row. Unsorted, the tree prunes little, but costs next to nothing."""
+    """Index at least one row, given its chains of twins if they are known.
+
+    Unsorted, the tree prunes little, but it costs next to nothing and its leaves are full.
+    """
     rules, origin = model.rules, origins(model, places)
     marks = mark(model, places, origin)
     if previous is None:
-        previous = previous_twins(places) if sort else np.full(places.shape[1], -1)
+        previous = np.full(places.shape[1], -1)
     order = np.flatnonzero(previous < 0)
     if sort:
         order, starts, cuts = split(model, marks, order)

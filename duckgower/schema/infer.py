@@ -81,8 +81,8 @@ def _lookalikes(column: Column, used: Flags) -> str | None:
     pair = np.flatnonzero(used & (groups == shared[0]))[:2]
     first, second = (column.texts[0][int(at)].as_py() for at in pair)
     return (
-        f"{first!r} and {second!r} differ only in case, spaces or Unicode form, and stay different labels; "
-        "to merge them, use lower(trim(nfc_normalize(...)))"
+        f"{first!r} and {second!r} differ only in case, spaces or Unicode form, and stay "
+        "different labels; to merge them, use lower(trim(nfc_normalize(...)))"
     )
 
 
