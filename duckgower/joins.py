@@ -17,7 +17,7 @@ from duckgower.kernels.tree import Tree, build_tree, divide
 from duckgower.kernels.twins import previous_twins
 from duckgower.schema.attributes import MEASURES
 
-MAX_TASK_ROWS = 8192
+MAX_TASK_ROWS = 16_384
 """The most left rows in one call of the kernel."""
 _MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
 _MAX_TASK_MATCHES = 1 << 17

@@ -91,6 +91,8 @@ class Session:
                 raise _NeedsWholeText
         module = import_module(f"duckgower.jobs.{_JOB_MODULES.get(self.job, self.job)}")
         batches: Iterator[Batch] = getattr(module, self.job)(self._request, tables[0], tables[-1])
+        del tables
+        pa.default_memory_pool().release_unused()  # The index is about to need the room.
         return batches
 
     def _work(self) -> Step:

@@ -40,7 +40,9 @@ def _best_split(
             # part holds, the more of its visitors have none of them, and gain nothing.
             share = _LABEL_REACH * deviation / known / scatters[index]
             deviation = 2 * above * (known - above) / known * (share if share < 1 else 1)
-        gain = weights[index] * (deviation if deviation < known / 2 else known / 2) / size
+        else:  # A visitor on the other side is, on average, only this far from the pivot.
+            deviation = (deviation if deviation < known / 2 else known / 2) / 2
+        gain = weights[index] * deviation
         if gain > best_gain:
             best, best_gain, best_pivot = index, gain, pivot
     return best, best_pivot
