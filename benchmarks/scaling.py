@@ -62,13 +62,14 @@ def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
             work = f"100,000 × {copies * 1_000_000:,}, new process"
             yield Figure(work, f"{seconds:.1f} s, peak {peak:.2f} GB")
 
-    synthetic(con, "l", 100_000, 0.1)
     synthetic(con, "r", 400_000, 0.1)
-    two = time_join(con, "gower.knn('l', 'r')")
-    con.execute("SET threads = 1")
-    one = time_join(con, "gower.knn('l', 'r')")
-    con.execute("SET threads = 2")
-    yield Ratio("100,000 × 400,000, 10% missing, two threads", "one thread", two, one, 1.7)
+    for rows in (100_000, 400_000):
+        synthetic(con, "l", rows, 0.1)
+        two = time_join(con, "gower.knn('l', 'r')")
+        con.execute("SET threads = 1")
+        one = time_join(con, "gower.knn('l', 'r')")
+        con.execute("SET threads = 2")
+        yield Ratio(f"{rows:,} × 400,000, 10% missing, two threads", "one thread", two, one, 1.7)
 
     synthetic(con, "l", 2_000)
     con.execute(
@@ -77,8 +78,10 @@ def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
         CREATE OR REPLACE TABLE five AS FROM r QUALIFY row_number() OVER (PARTITION BY x0) <= 5"""
     )
     columns = ", ".join(name for name, *_ in con.execute("DESCRIBE l").fetchall()[1:])
-    equi = time_query(
-        con, f"SELECT r.id AS a, five.id AS b, 1e0 FROM r JOIN five USING ({columns})"
-    )
-    ours = time_join(con, "gower.knn('r')")
-    yield Ratio("1,400,000 rows, 2,000 distinct", "a DuckDB equi-join", ours, equi, 1 / 15)
+    for stored, theirs, ours in (
+        ("ids", "r.id AS a, five.id AS b, 1e0", join_query("gower.knn('r')")),
+        ("whole rows", "r, five", "FROM gower.knn('r')"),
+    ):
+        equi = time_query(con, f"SELECT {theirs} FROM r JOIN five USING ({columns})")
+        work = f"1,400,000 rows, 2,000 distinct, {stored} stored"
+        yield Ratio(work, "a DuckDB equi-join", time_query(con, ours), equi, 1 / 15)

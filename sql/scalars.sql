@@ -23,9 +23,15 @@ CREATE MACRO $gower._digest(_gower_name, _gower_function) AS (
     FROM query_table($gower._table(_gower_name)) _gower_entry
 );
 
-CREATE MACRO $gower._measure(a, b, schema, _gower_function) AS $gower._result(
-    _gower_measure($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function))
-);
+-- The busiest UDF returns a bare number, which is much cheaper than a struct: the measure in units
+-- of 1e-12, NaN if it is undefined, or NULL after an error. Only then does the second UDF run, to
+-- raise that error.
+CREATE MACRO $gower._measure(a, b, schema, _gower_function) AS TRY_CAST(coalesce(
+    _gower_measure($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function)),
+    $gower._result(
+        _gower_compare($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function))
+    )['similarity']
+) AS BIGINT) / 1e12;
 
 CREATE MACRO $gower.similarity(a, b, schema) AS $gower._measure(a, b, schema, 'similarity');
 COMMENT ON MACRO $gower.similarity IS

@@ -18,7 +18,14 @@ from duckgower.kernels.normal import normal_cdf
 from duckgower.kernels.score import COMPARED, LOWER_BOUND, SIMILARITY, UPPER_BOUND
 from duckgower.reading.columns import Column
 from duckgower.reading.text import text_array
-from duckgower.schema.attributes import BOUNDLESS, MEASURES, Attribute, as_distance, read_attributes
+from duckgower.schema.attributes import (
+    BOUNDLESS,
+    DECIMALS,
+    MEASURES,
+    Attribute,
+    as_distance,
+    read_attributes,
+)
 
 _REMEMBERED_SCHEMAS = 1024
 
@@ -72,8 +79,10 @@ def measure(a: pa.Array, b: pa.Array, digest: int) -> pa.Array:
     schema = _recall(digest)
     scores = score_pairs(*schema.encoder_for(a, b)(a, b))
     if schema.function == "distance":
-        return to_arrow(as_distance(scores[SIMILARITY]))
-    return to_arrow(scores[MEASURES.index(schema.function)])
+        values = as_distance(scores[SIMILARITY])
+    else:
+        values = scores[MEASURES.index(schema.function)]
+    return to_arrow(values * DECIMALS, np.zeros(1, np.bool_))
 
 
 def compare(a: pa.Array, b: pa.Array, digest: int) -> pa.Array:

@@ -6,6 +6,8 @@ SQL's error(), because DuckDB wraps an exception in Python's own words and a tra
 """
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -54,8 +56,17 @@ class Udf(NamedTuple):
 UDFS: dict[str, Udf] = {}
 
 
+@cache
+def _scalars() -> Any:
+    return import_module("duckgower.host.scalars")
+
+
 def _struct(**fields: pa.Array) -> pa.StructArray:
     return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def _whole(chunked: pa.ChunkedArray) -> pa.Array:
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
 
 
 def _one(value: Any) -> pa.Array:
@@ -67,10 +78,7 @@ def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..
 
     def register(compute: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
         def function(*chunked: pa.ChunkedArray) -> pa.Array:
-            arguments = [
-                each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in chunked
-            ]
-            rows = len(arguments[0])
+            arguments, rows = map(_whole, chunked), len(chunked[0])
             try:
                 return _struct(result=compute(*arguments), problem=pa.nulls(rows, pa.string()))
             except GowerError as error:
@@ -122,28 +130,29 @@ def _load(handle: pa.Array, side: pa.Array, positions: pa.Array, rows: pa.Array)
 
 @_udf("_gower_schema", "BIGINT")
 def _schema(name: pa.Array, rows: pa.Array, function: pa.Array) -> pa.Array:
-    from duckgower.host.scalars import remember_schema
-
-    digest = remember_schema(name[0].as_py(), rows[0].as_py(), function[0].as_py())
+    digest = _scalars().remember_schema(name[0].as_py(), rows[0].as_py(), function[0].as_py())
     return to_arrow(np.full(len(rows), digest))
 
 
 def _scalar(name: str) -> Callable[..., pa.Array]:
     def compute(a: pa.Array, b: pa.Array, digest: pa.Array) -> pa.Array:
-        from duckgower.host import scalars
-
-        return getattr(scalars, name)(a, b, digest[0].as_py())
+        return getattr(_scalars(), name)(a, b, digest[0].as_py())
 
     return compute
 
 
-_udf("_gower_measure", "DOUBLE")(_scalar("measure"))
+def _measure(*chunked: pa.ChunkedArray) -> pa.Array:
+    try:
+        return _scalar("measure")(*map(_whole, chunked))
+    except GowerError:
+        return pa.nulls(len(chunked[0]), pa.float64())
+
+
+UDFS["_gower_measure"] = Udf(_measure, "DOUBLE", has_side_effects=False)
 _udf("_gower_compare", f"STRUCT({_SCORES})")(_scalar("compare"))
 _udf("_gower_explain", _EXPLANATION)(_scalar("explain"))
 
 
 @_udf("_gower_probabilistic_distance", "DOUBLE")
 def _probabilistic_distance(*arguments: pa.Array) -> pa.Array:
-    from duckgower.host.scalars import probabilistic_distance
-
-    return probabilistic_distance(*arguments)
+    return _scalars().probabilistic_distance(*arguments)

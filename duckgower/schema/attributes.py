@@ -1,7 +1,7 @@
 """Attributes: entries with nothing left to decide. Everything after this stage trusts them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,13 +54,14 @@ def _attribute(entry: Entry, bounds: bool) -> Attribute:
             f"{' and '.join(blanks)} must be filled in, as there is no table to measure here; "
             "use the result of gower.fit('your_table', schema := 'your_schema')"
         )
+    ruler = SCALES[entry.kind][scale_name(entry.kind, entry.scale)].ruler(entry)
     takes_truths = entry.kind == "dichotomous" and entry.levels in TRUTH_LEVELS
     return Attribute(
         name=entry.attribute,
         kind=entry.kind,
         weight=1.0 if entry.weight is None else entry.weight,
         power=entry.power or 1.0,
-        ruler=SCALES[entry.kind][scale_name(entry.kind, entry.scale)].ruler(entry),
+        ruler=ruler if bounds else replace(ruler, domain=None),
         levels=() if takes_truths else entry.levels or (),
         missing_values=entry.missing_values or (),
         compares_gaps=entry.if_missing == "compare",
