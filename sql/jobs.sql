@@ -84,7 +84,8 @@ SELECT coalesce(
     COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
 )
 FROM (
-    SELECT _gower_position, _gower_fills, _gower_row.*
+    -- A column of bare NULLs has no type that could hold a fill, so it becomes text.
+    SELECT _gower_position, _gower_fills, unnest(replace_type(_gower_row, NULL, ''::VARCHAR))
     FROM _gower_left LEFT JOIN _gower_filled USING (_gower_position)
 )
 ORDER BY _gower_position;

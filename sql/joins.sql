@@ -23,7 +23,7 @@ CREATE MACRO $gower.knn(
     threshold := NULL, min_overlap := 0.5, match_on := [], "exclude" := []
 ) AS TABLE
 FROM $gower._matches('knn', left_table, right_table, schema, {
-    'k': k, 'measure': measure, 'threshold': coalesce(threshold, 0), 'min_overlap': min_overlap,
+    'k': k, 'measure': measure, 'threshold': threshold, 'min_overlap': min_overlap,
     'match_on': match_on, 'exclude': "exclude"
 });
 COMMENT ON MACRO TABLE $gower.knn IS

@@ -145,6 +145,7 @@ def test_the_time_zone_changes_nothing(con, type_name):
     [
         "arrow_lossless_conversion = true",
         "arrow_large_buffer_size = true",
+        "arrow_output_version = '1.5'; SET produce_arrow_string_view = true",
         "integer_division = true",
     ],
 )

@@ -80,3 +80,11 @@ def test_markers_and_nan_are_gaps_and_are_never_donated(con):
 def test_a_gap_without_a_donor_in_its_class_stays_null(con):
     create(con, t="FROM (VALUES ('a', 5, 1), ('a', 6, NULL), ('b', 5, NULL)) t(g, x, y)")
     assert rows(con, "SELECT y FROM gower.impute('t', match_on := ['g'])") == [(1,), (1,), (None,)]
+
+
+def test_a_typed_row_with_a_bare_null_is_filled(con):
+    con.execute("CREATE TABLE trees AS FROM (VALUES (2, 'oak'), (9, 'elm')) t(height, tree)")
+    query = "WITH me AS (SELECT 3 AS height, NULL AS tree) FROM gower.impute('me', 'trees', k := 1)"
+    if con.sql("SELECT typeof(x) FROM (SELECT NULL AS x)").fetchall() == [("INTEGER",)]:
+        query = query.replace("NULL", "NULL::VARCHAR")  # This DuckDB gives a bare NULL a type.
+    assert con.sql(query).fetchall() == [(3, "oak")]

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.reading.columns import Column
+from duckgower.reading.columns import Column, plain
 from duckgower.reading.tables import Table, struct_fields
 
 _KEPT_CHARACTERS = 32  # at either end of a long text
@@ -27,6 +27,7 @@ class Loader:
 
     def _kept(self, name: str, values: pa.Array) -> pa.Array:
         if name in self._doubtful:
+            values = plain(values)
             longest = pc.max(pc.binary_length(values)).as_py() or 0
             if longest > 8 * _KEPT_CHARACTERS:  # Too long for any character width to explain.
                 self.shortened.add(name)

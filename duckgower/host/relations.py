@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import duckdb
@@ -30,6 +30,7 @@ def _seeing_callers_frames(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
         con.execute("SET python_scan_all_frames = false")
 
 
+@lru_cache
 def _table_literal(name: str) -> str:
     quoted = evaluate(fixed_sql("table_name"), text_array([name]), "_gower_name")[0].as_py()
     return "'{}'".format(quoted.replace("'", "''"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from duckgower.arrays import to_arrow
+from duckgower.errors import GowerError
 from duckgower.jobs.prepare import Batch, prepare
 from duckgower.jobs.request import Request
 from duckgower.joins import Matches, nearest, within
@@ -27,9 +28,13 @@ def _batches(stream: Iterator[Matches], left_rows: int) -> Iterator[Batch]:
 
 def knn(request: Request, left: Table, right: Table) -> Iterator[Batch]:
     _, join = prepare(request, left, right)
-    return _batches(nearest(join, request.k, request.threshold), left.rows)
+    return _batches(nearest(join, request.k, request.threshold or 0.0), left.rows)
 
 
 def pairs(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    if request.threshold is None:
+        raise GowerError(
+            "threshold is NULL; pairs needs a number from 0 to 1, as in threshold := 0.9"
+        )
     _, join = prepare(request, left, right)
     return _batches(within(join, request.threshold), left.rows)

@@ -111,6 +111,8 @@ def _by_deodata(join: Join, total_weight: float, tally: _Tally) -> Iterator[floa
 
 
 def predict(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    if left is right:
+        raise GowerError("right_table is NULL; name the table whose rows hold the known targets")
     attributes, join = prepare(request, left, right)
     labels, numbers = _read_target(request, right.column(request.target or ""))
     known = np.flatnonzero(~np.isnan(labels))

@@ -19,7 +19,7 @@ class Request:
     threads: int
     k: int = 1
     measure: str = "similarity"
-    threshold: float = 0.0
+    threshold: float | None = None
     min_overlap: float = 0.0
     match_on: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -83,7 +83,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "k": _whole(1),
     "clusters": _whole(1),
     "seed": _whole(0),
-    "threshold": _share,
+    "threshold": lambda name, value: None if value is None else _share(name, value),
     "min_overlap": _share,
     "measure": _choice(*MEASURES),
     "method": _choice("knn", "deodata"),

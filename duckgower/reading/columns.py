@@ -50,11 +50,11 @@ def _family(kind: pa.DataType) -> Family:
     return "other"
 
 
-def _plain(values: pa.Array) -> pa.Array:
+def plain(values: pa.Array) -> pa.Array:
     """The values without the wrappers that DuckDB's Arrow settings may add."""
     if isinstance(values.type, pa.BaseExtensionType):
         is_flag = values.type.extension_name == "arrow.bool8"
-        return values.storage.cast(pa.bool_()) if is_flag else _plain(values.storage)
+        return values.storage.cast(pa.bool_()) if is_flag else plain(values.storage)
     return values.cast(pa.large_string()) if values.type == pa.string_view() else values
 
 
@@ -71,7 +71,7 @@ def _seconds(values: pa.Array) -> Floats:
 class Column:
     def __init__(self, name: str, chunks: Sequence[pa.Array], sql_type: str = "") -> None:
         self.name, self.sql_type = name, sql_type
-        self.chunks = [_plain(chunk) for chunk in chunks]
+        self.chunks = [plain(chunk) for chunk in chunks]
         self.type = self.chunks[0].type
         self.is_text = _family(self.type) == "text"
         self.family = _SENT_AS_TEXT.get(sql_type) or _family(self.type)
