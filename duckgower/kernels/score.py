@@ -27,8 +27,8 @@ from duckgower.schema.attributes import CORRECTION_MARGIN, DECIMALS, HALF
 from duckgower.schema.scales import Shape
 
 SIMILARITY, LOWER_BOUND, UPPER_BOUND, CORRECTED, COMPARED, SHARED = range(6)
-"""The rows of a block of scores. SHARED is the weight that both rows know, or -1 if they differ
-in a key."""
+"""The rows of a block of scores. SHARED is the weight that both rows know, or -inf if they
+differ in a key."""
 SCORES = 6
 
 
