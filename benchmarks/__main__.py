@@ -30,9 +30,9 @@ def draw(ratios: list[Ratio], path: Path) -> None:
         f"{each.value:,.{each.value < 10:d}f}× {each.against.replace('`', '')}" for each in ratios
     ]
     axes.bar_label(bars, labels, padding=4, fontsize=9)
-    axes.set(xscale="log", xlim=(0.5, 60 * max(each.value for each in ratios)))
+    axes.set(xscale="log", xlim=(0.1, 60 * max(each.value for each in ratios)))
     axes.set_xlabel("exact top 5: times as fast as the peer")
-    axes.axvline(1, color="black", linewidth=0.8)
+    axes.axvline(1, color="lightgrey", zorder=0)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)

@@ -25,12 +25,15 @@ CREATE MACRO $gower._digest(_gower_name, _gower_function) AS (
 
 -- The busiest UDF returns a bare number, which is much cheaper than a struct: the measure in units
 -- of 1e-12, NaN if it is undefined, or NULL after an error. Only then does the second UDF run, to
--- raise that error.
+-- name that error.
 CREATE MACRO $gower._measure(a, b, schema, _gower_function) AS TRY_CAST(coalesce(
     _gower_measure($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function)),
-    $gower._result(
-        _gower_compare($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function))
-    )['similarity']
+    error(coalesce(
+        _gower_compare(
+            $gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function)
+        )['problem'],
+        'too many schemas are in use at once; run the query again'
+    ))
 ) AS BIGINT) / 1e12;
 
 CREATE MACRO $gower.similarity(a, b, schema) AS $gower._measure(a, b, schema, 'similarity');

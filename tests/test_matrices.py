@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import reference
 from conftest import cases, create, rows
@@ -83,3 +84,9 @@ def test_a_matrix_that_cannot_fit_is_refused_with_its_size_and_the_alternatives(
         duckgower.distance_matrix(con, "t")
     assert "neighbor_graph" in str(caught.value)
     assert "gower.cluster" in str(caught.value)
+
+
+def test_a_callers_frame_is_found_under_any_name(con):
+    source = pa.table({"x": [0, 5, 20]})  # noqa: F841
+    schema = pa.table({"attribute": ["x"], "min": [0], "max": [100]})  # noqa: F841
+    assert duckgower.distance_matrix(con, "source", "schema").tolist() == [0.05, 0.2, 0.15]

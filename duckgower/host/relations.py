@@ -1,7 +1,6 @@
 """Reads relations by name through the user's connection, for the functions called from Python."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
 from functools import cache, lru_cache
 from typing import Any
 
@@ -17,17 +16,11 @@ def setting(con: duckdb.DuckDBPyConnection, name: str) -> Any:
     return con.execute(f"SELECT current_setting('{name}')").fetchall()[0][0]
 
 
-@contextmanager
-def _seeing_callers_frames(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """Let a name stand for a data frame of our caller, as it would in the caller's own query."""
-    if setting(con, "python_scan_all_frames") or setting(con, "lock_configuration"):
-        yield
-        return
-    con.execute("SET python_scan_all_frames = true")
-    try:
-        yield
-    finally:
-        con.execute("SET python_scan_all_frames = false")
+def _callers_variables() -> dict[str, Any]:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return {**frame.f_globals, **frame.f_locals}
 
 
 @lru_cache
@@ -36,13 +29,13 @@ def _table_literal(name: str) -> str:
     return "'{}'".format(quoted.replace("'", "''"))
 
 
-def _fetch(_con: duckdb.DuckDBPyConnection, _select: str, _name: str) -> pa.Table:
-    # The underscores keep these names from hiding a data frame of the caller's.
-    if not isinstance(_name, str):
-        raise GowerError(f"a table is passed by its name, as text; got a {type(_name).__name__}")
-    _source = f"query_table({_table_literal(_name)})"
-    with _seeing_callers_frames(_con):
-        return _con.sql(_select.format(_source)).to_arrow_table()
+def _fetch(con: duckdb.DuckDBPyConnection, select: str, name: str) -> pa.Table:
+    if not isinstance(name, str):
+        raise GowerError(f"a table is passed by its name, as text; got a {type(name).__name__}")
+    query = select.format(f"query_table({_table_literal(name)})")
+    # DuckDB looks for data frames among the variables of whoever calls it. Lend it our caller's.
+    variables = _callers_variables() | {"_gower_con": con, "_gower_query": query}
+    return eval("_gower_con.sql(_gower_query).to_arrow_table()", variables)
 
 
 def read_rows(con: duckdb.DuckDBPyConnection, name: str) -> list[dict[str, Any]]:

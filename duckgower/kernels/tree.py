@@ -71,6 +71,35 @@ def _aligned(shape: tuple[int, int, int]) -> Marks:
     return memory[skip : skip + size].reshape(shape)
 
 
+def _levels(cuts: Integers) -> list[tuple[Integers, Integers]]:
+    """From the leaves up: each node's children on the level below, and its lanes in use."""
+    levels = []
+    while len(cuts) > 1:
+        starts = gather(cuts)
+        levels.append(_lanes(starts, len(cuts)))
+        cuts = cuts[starts]
+    return levels
+
+
+def _fill_nodes(model: Model, tree: Tree, levels: list[tuple[Integers, Integers]]) -> None:
+    """Draw the boxes level by level, around leaves that are filled already."""
+    blocks, leaves, is_set = tree.blocks, len(tree.rows), model.rules["shape"] == Shape.SET
+    lows = highs = blocks[:leaves]
+    lacking = _as_bits(np.isnan(lows)) != 0
+    node, below, stride = 0, 0, 1
+    for children, lanes in levels:
+        level = slice(node, node + len(children))
+        start, stop = leaves + 2 * level.start, leaves + 2 * level.stop
+        for side, enclosed in enumerate((lows, highs)):
+            sides = _enclose(enclosed, is_set, upper=bool(side))
+            blocks[start + side : stop : 2] = sides[children].transpose(0, 2, 1)
+        tree.gaps[level] = _as_bits(lacking[children].transpose(0, 2, 1))
+        tree.filled[start:stop:2], tree.first_child[level] = lanes, below + stride * children[:, 0]
+        lows, highs = blocks[start:stop:2], blocks[start + 1 : stop : 2]
+        lacking, node, below, stride = tree.gaps[level] != 0, level.stop, start, 2
+    tree.axes["upper_row"], tree.axes["has_gaps"] = upper_rows(model), lacking[0, : len(is_set)]
+
+
 def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bool) -> Tree:
     """Index at least one row, given its chains of twins if they are known.
 
@@ -85,47 +114,28 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
         order, starts, cuts = split(model, marks, order)
     else:
         starts = np.arange(0, len(order), COARSE)
-        cuts = -(starts & -starts)
-    items, leaf_lanes = _lanes(starts, len(order))
-    rows = order[items]
-
-    levels = []
-    while len(cuts) > 1:
-        starts = gather(cuts)
-        levels.append(_lanes(starts, len(cuts)))
-        cuts = cuts[starts]
+        cuts = -(starts & -starts)  # The rounder the number, the shallower the cut.
+    (items, lanes), levels = _lanes(starts, len(order)), _levels(cuts)
     nodes = sum(len(children) for children, _ in levels)
-    blocks = _aligned((len(rows) + 2 * nodes, len(marks), COARSE))
-    for index, values in enumerate(marks):
-        blocks[: len(rows), index] = values[rows]
-    del marks
-
-    is_set = rules["shape"] == Shape.SET
-    gaps, filled = np.zeros((nodes, blocks.shape[1]), np.uint32), np.zeros(len(blocks), np.int64)
-    first_child = np.empty(nodes, np.int64)
-    filled[: len(rows)] = leaf_lanes
-    lows = highs = blocks[: len(rows)]
-    lacking = _as_bits(np.isnan(lows)) != 0
-    node, below, stride = 0, 0, 1
-    for children, lanes in levels:
-        start, stop = len(rows) + 2 * node, len(rows) + 2 * (node + len(children))
-        for side, enclosed in enumerate((lows, highs)):
-            sides = _enclose(enclosed, is_set, upper=bool(side))
-            blocks[start + side : stop : 2] = sides[children].transpose(0, 2, 1)
-        level = slice(node, node + len(children))
-        gaps[level] = _as_bits(lacking[children].transpose(0, 2, 1))
-        filled[start:stop:2], first_child[level] = lanes, below + stride * children[:, 0]
-        lows, highs = blocks[start:stop:2], blocks[start + 1 : stop : 2]
-        lacking, node, below, stride = gaps[level] != 0, level.stop, start, 2
-
-    axes = np.empty(len(rules), _AXIS)
-    axes["upper_row"], axes["has_gaps"] = upper_rows(model), lacking[0, : len(rules)]
     domains = np.where(rules["has_ends"], [rules["first"], rules["last"]], np.nan).T
-    ends = mark(model, domains, origin)
-    twins = next_twins(previous)
-    return Tree(
-        blocks, gaps, filled, first_child, rows, twins, places, axes, ends, origin, len(levels) + 1
+    tree = Tree(
+        blocks=_aligned((len(items) + 2 * nodes, len(marks), COARSE)),
+        gaps=np.zeros((nodes, len(marks)), np.uint32),
+        filled=np.append(lanes, np.zeros(2 * nodes, np.int64)),
+        first_child=np.empty(nodes, np.int64),
+        rows=order[items],
+        next_twin=next_twins(previous),
+        places=places,
+        axes=np.empty(len(rules), _AXIS),
+        ends=mark(model, domains, origin),
+        origin=origin,
+        height=len(levels) + 1,
     )
+    for index in range(len(marks)):
+        tree.blocks[: len(items), index] = marks[index][tree.rows]
+    del marks
+    _fill_nodes(model, tree, levels)
+    return tree
 
 
 def divide(tree: Tree, most_bytes: float) -> Integers:

@@ -1,7 +1,6 @@
 """Numbers for labels, levels, flags and sets, so that equal values get equal numbers."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -77,6 +76,18 @@ def label_codes(columns: Sequence[Column], missing_values: tuple[str, ...] = ())
     return codes
 
 
+def _sorted_members(lists: Sequence[Column]) -> tuple[Integers, Integers]:
+    """The empty set, then every row's list as a sorted set: all members, and the offsets."""
+    items = [Column(each.name, [each.values.flatten()]) for each in lists]
+    codes = np.concatenate([[], *(label_codes(items) if items else ())])
+    sizes = [Column(each.name, [each.values.value_lengths()]).numbers() for each in lists]
+    lengths = np.nan_to_num(np.concatenate([[0], *sizes])).astype(np.int64)
+    owners = np.repeat(np.arange(len(lengths)), lengths)[~np.isnan(codes)]
+    universe, members = np.unique(codes[~np.isnan(codes)], return_inverse=True)
+    owners, members = np.divmod(np.unique(owners * len(universe) + members), max(1, len(universe)))
+    return members, np.searchsorted(owners, np.arange(len(lengths) + 1))
+
+
 def set_codes(columns: Sequence[Column]) -> tuple[list[Floats], Integers, Integers]:
     """A number for each distinct set, 0 for the empty one; then the sets' members and offsets."""
     for column in columns:
@@ -85,28 +96,19 @@ def set_codes(columns: Sequence[Column]) -> tuple[list[Floats], Integers, Intege
                 f"a set needs a list of plain values, not {column.sql_type or column.type}; "
                 "cast the column, as in column::VARCHAR[], or change the kind"
             )
-    lists = [column for column in columns if column.family == "list"]
-    items = (
-        label_codes([Column(each.name, [each.values.flatten()]) for each in lists]) if lists else []
-    )
-    sizes = [np.nan_to_num(Column("", [each.values.value_lengths()]).numbers()) for each in lists]
-    lengths = np.concatenate([[0], *sizes]).astype(np.int64)  # An empty set leads, to take code 0.
-    owners, codes = np.repeat(np.arange(len(lengths)), lengths), np.concatenate([[], *items])
-    owners, codes = owners[~np.isnan(codes)], codes[~np.isnan(codes)]
-    universe, members = np.unique(codes, return_inverse=True)
-    owners, members = np.divmod(np.unique(owners * len(universe) + members), max(1, len(universe)))
+    members, offsets = _sorted_members([column for column in columns if not column.is_void])
 
     # A set's sorted members, taken as bytes, are a label that Arrow can number.
-    offsets = np.searchsorted(owners, np.arange(len(lengths) + 1)) * members.itemsize
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(members)]
-    encoded = pc.dictionary_encode(pa.Array.from_buffers(pa.large_binary(), len(lengths), buffers))
-    _, offsets, members = encoded.dictionary.buffers()
-    offsets = np.frombuffer(offsets, np.int64, len(encoded.dictionary) + 1) // 8
-    edges = np.cumsum([1, *(len(each) * (each in lists) for each in columns)])
-    numbered = [np.full(len(column), np.nan) for column in columns]
-    for target, column, (start, stop) in zip(numbered, columns, pairwise(edges), strict=True):
-        if stop > start:
-            target[:] = np.where(
-                is_null(column.values), np.nan, to_numpy(encoded.indices)[start:stop]
-            )
-    return numbered, np.frombuffer(members or b"", np.int64, offsets[-1]), offsets
+    size = members.itemsize
+    buffers = [None, pa.py_buffer(offsets * size), pa.py_buffer(members)]
+    sets = pc.dictionary_encode(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers))
+    _, offset_bytes, member_bytes = sets.dictionary.buffers()
+    offsets = np.frombuffer(offset_bytes, np.int64, len(sets.dictionary) + 1) // size
+
+    codes, start = [np.full(len(column), np.nan) for column in columns], 1
+    for each, column in zip(codes, columns, strict=True):
+        if not column.is_void:
+            numbers = to_numpy(sets.indices)[start : start + len(column)]
+            np.copyto(each, numbers, where=~is_null(column.values))
+            start += len(column)
+    return codes, np.frombuffer(member_bytes or b"", np.int64, offsets[-1]), offsets
