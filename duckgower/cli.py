@@ -35,20 +35,18 @@ def _interruptible(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
     was_pressed = False
 
     def interrupt(*_: object) -> None:
+        # Raising here could strike inside a UDF, or inside Numba while it compiles.
         nonlocal was_pressed
         was_pressed = True
         con.interrupt()
-        raise KeyboardInterrupt
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
         yield
-    except Exception:
-        if was_pressed:  # DuckDB reports it as one of several errors, depending on where it struck.
-            raise KeyboardInterrupt from None
-        raise
     finally:
         signal.signal(signal.SIGINT, previous)
+        if was_pressed:  # In place of whichever error DuckDB reports it as.
+            raise KeyboardInterrupt
 
 
 def _run(con: duckdb.DuckDBPyConnection, statement: duckdb.Statement, max_rows: int) -> None:
@@ -62,15 +60,16 @@ def _run(con: duckdb.DuckDBPyConnection, statement: duckdb.Statement, max_rows: 
 
 def _sql(options: argparse.Namespace) -> None:
     script = sys.stdin.read() if options.query == "-" else options.query
-    with connect(options.database or ":memory:") as con, _interruptible(con):
+    with connect(options.database or ":memory:") as con:
         con.execute(f"SET enable_progress_bar = {sys.stdout.isatty()}")
         for statement in con.extract_statements(script):
-            _run(con, statement, options.max_rows)
+            with _interruptible(con):
+                _run(con, statement, options.max_rows)
 
 
 def _compile(options: argparse.Namespace) -> None:
     database = options.database or ":memory:"
-    with connect(database, read_only=database != ":memory:") as con, _interruptible(con):
+    with connect(database, read_only=database != ":memory:") as con:
         con.execute("SET enable_progress_bar = false")
         if options.dialect == "duckdb" and options.measure is None:
             print(compile_schema(con, options.schema, options.name))
