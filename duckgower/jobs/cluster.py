@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from duckgower.arrays import Floats, Integers, to_arrow
+from duckgower.arrays import Floats, Integers
 from duckgower.errors import GowerError
 from duckgower.jobs.matrix import distances
 from duckgower.jobs.prepare import Batch, prepare
@@ -49,11 +49,11 @@ def _eligible(join: Join) -> Integers:
 
 def _assign(join: Join, medoids: Integers) -> tuple[Integers, float]:
     """Each left row's nearest medoid or -1, and the sum of the distances."""
-    owners, cost = np.full(join.left.shape[1], -1), float(join.left.shape[1])
+    owners = np.full(join.left.shape[1], -1)
     measures = np.zeros(len(owners))
     for matches in nearest(join.of_rows(right=medoids), 1):
         owners[matches.left], measures[matches.left] = matches.right, matches.measure
-    return owners, cost - measures.sum()
+    return owners, len(owners) - measures.sum()
 
 
 def _some(rows: Integers, most: int, random: np.random.Generator) -> Integers:
@@ -129,4 +129,4 @@ def cluster(request: Request, left: Table, right: Table) -> Iterator[Batch]:
         "cluster": owners + 1,
         "similarity": scores[SIMILARITY],
     }
-    yield Batch(1.0, {name: to_arrow(values) for name, values in columns.items()})
+    yield Batch.of(1.0, columns)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from duckgower.arrays import to_arrow
 from duckgower.errors import GowerError
 from duckgower.jobs.prepare import Batch, prepare
 from duckgower.jobs.request import Request
@@ -22,8 +21,7 @@ def _batches(stream: Iterator[Matches], left_rows: int) -> Iterator[Batch]:
             **dict(zip(MEASURES, matches.scores, strict=False)),
             "compared": matches.scores[-1].astype(np.int32),
         }
-        rows = {name: to_arrow(values) for name, values in columns.items()}
-        yield Batch(matches.stop / left_rows, rows)
+        yield Batch.of(matches.stop / left_rows, columns)
 
 
 def knn(request: Request, left: Table, right: Table) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow.compute as pc
 
-from duckgower.arrays import Floats, Integers, to_arrow, to_numpy
+from duckgower.arrays import Floats, Integers, to_numpy
 from duckgower.errors import GowerError
 from duckgower.jobs.prepare import Batch, prepare
 from duckgower.jobs.request import Request
@@ -16,12 +16,12 @@ from duckgower.reading.columns import Column
 from duckgower.reading.labels import label_codes
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import DECIMALS
-from duckgower.schema.infer import find_markers, guess_kind, has_codes
+from duckgower.schema.infer import gap_markers, guess_kind
 
 
 def _read_target(request: Request, column: Column) -> tuple[Floats, Floats]:
     """Each row's target as a label that sorts as the target does, and as a number."""
-    gaps = tuple(m for m in find_markers(column) if m != "NA" or not has_codes(column))
+    gaps = tuple(gap_markers(column, column))
     for entry in request.entries or ():
         if name_key(entry.attribute) == name_key(column.name) and entry.missing_values is not None:
             gaps = entry.missing_values
@@ -128,4 +128,4 @@ def predict(request: Request, left: Table, right: Table) -> Iterator[Batch]:
         "support": tally.support,
         "mean": tally.mean,
     }
-    yield Batch(1.0, {name: to_arrow(values) for name, values in columns.items()})
+    yield Batch.of(1.0, columns)

@@ -1,11 +1,14 @@
 """What every job starts with: choose the columns, fit the schema, and encode both tables."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from duckgower.arrays import to_arrow
 from duckgower.encoding import encode
 from duckgower.errors import GowerError, GowerWarning, suggest
 from duckgower.jobs.request import Request
@@ -14,7 +17,7 @@ from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import Attribute, to_attributes
 from duckgower.schema.entry import Entry
 from duckgower.schema.fit import NO_KNOWN_VALUE, fill_schema, infer_schema
-from duckgower.schema.infer import find_markers, has_codes
+from duckgower.schema.infer import gap_markers
 
 
 class Batch(NamedTuple):
@@ -22,6 +25,10 @@ class Batch(NamedTuple):
     """The share of the job that is done."""
     rows: dict[str, pa.Array]
     """Result columns by name. A batch without any only reports progress."""
+
+    @classmethod
+    def of(cls, progress: float, columns: Mapping[str, NDArray[Any]]) -> "Batch":
+        return cls(progress, {name: to_arrow(values) for name, values in columns.items()})
 
 
 def _special(request: Request) -> tuple[str, ...]:
@@ -85,10 +92,9 @@ def _with_left_markers(entry: Entry, is_open: bool, left: Table, right: Table) -
     column, other = left.get(entry.attribute), right.get(entry.attribute)
     if column is None or other is None or entry.weight == 0 or entry.kind == "set":
         return entry
-    labels = {*(entry.missing_values or ()), *(entry.levels or ())}
-    markers = [marker for marker in find_markers(column) if marker not in labels]
-    if "NA" in markers and not entry.levels and has_codes(other):
-        markers.remove("NA")  # The right table decides, so that left rows stay independent.
+    # The right table judges what is a code, so that left rows stay independent.
+    found = gap_markers(column, other, entry.levels)
+    markers = [marker for marker in found if marker not in (entry.missing_values or ())]
     if is_open:
         return replace(entry, missing_values=(*(entry.missing_values or ()), *markers))
     if markers and entry.kind == "qualitative":

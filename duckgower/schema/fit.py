@@ -14,7 +14,7 @@ from duckgower.reading.labels import EXACT_INTEGERS, flags, level_indexes
 from duckgower.reading.tables import Table
 from duckgower.schema.attributes import TRUTH_LEVELS
 from duckgower.schema.entry import MAX_LEVELS, Entry
-from duckgower.schema.infer import Guess, find_markers, guess_kind, guess_role, has_codes
+from duckgower.schema.infer import Guess, find_markers, gap_markers, guess_kind, guess_role
 from duckgower.schema.parse import check_width, faults
 from duckgower.schema.scales import SCALES, measure_cells, needed_cells, scale_name
 
@@ -30,9 +30,8 @@ def _noted(entry: Entry, note: str | None, warn: bool = False) -> Entry:
 def _with_markers(entry: Entry, column: Column) -> Entry:
     if entry.missing_values is not None:
         return entry
-    markers = [marker for marker in find_markers(column) if marker not in (entry.levels or ())]
-    if "NA" in markers and not entry.levels and has_codes(column):
-        markers.remove("NA")
+    markers = gap_markers(column, column, entry.levels)
+    if not entry.levels and "NA" not in markers and "NA" in find_markers(column):
         doubt = (
             "'NA' stays a label, as it stands among upper-case codes and may be Namibia; "
             "if it is a gap, add it to missing_values"

@@ -59,7 +59,7 @@ def find_markers(column: Column) -> tuple[str, ...]:
     return tuple(sorted(texts[int(at)].as_py() for at in used))
 
 
-def has_codes(column: Column) -> bool:
+def _has_codes(column: Column) -> bool:
     """Whether most labels are upper-case codes, among which NA may be Namibia."""
     if not column.is_text:
         return False
@@ -68,6 +68,14 @@ def has_codes(column: Column) -> bool:
     if any(among(texts, truths)[labels].all() for truths in (("TRUE", "FALSE"), ("YES", "NO"))):
         return False
     return bool(_matching(column, r"^[A-Z]{2,}$")[labels].mean() > 0.5)
+
+
+def gap_markers(column: Column, judge: Column, levels: tuple[str, ...] | None = None) -> list[str]:
+    """The markers in a column that are neither levels nor, by the labels of `judge`, a code."""
+    markers = [marker for marker in find_markers(column) if marker not in (levels or ())]
+    if "NA" in markers and not levels and _has_codes(judge):
+        markers.remove("NA")
+    return markers
 
 
 def _lookalikes(column: Column, used: Flags) -> str | None:
