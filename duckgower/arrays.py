@@ -4,6 +4,7 @@ The conversions go through buffers, because pyarrow's own import pandas where it
 which would double the time of a process's first join.
 """
 
+import math
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+
+_CACHE_LINE = 64
 
 
 def _unpack(bitmap: pa.Buffer, array: pa.Array) -> Flags:
@@ -56,3 +59,11 @@ def to_arrow(values: NDArray[Any], null: Flags | None = None) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values
     buffers = [valid, pa.py_buffer(np.ascontiguousarray(data))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def aligned(shape: tuple[int, ...], dtype: type[np.generic]) -> NDArray[Any]:
+    """An empty array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % _CACHE_LINE
+    return memory[skip : skip + size].view(dtype).reshape(shape)

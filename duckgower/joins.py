@@ -10,11 +10,14 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.encoding import Model
+from duckgower.kernels import lookup
 from duckgower.kernels.heap import LEFT, MEASURE, RIGHT
 from duckgower.kernels.marks import mark
-from duckgower.kernels.search import UNRANKED, Queries, search
+from duckgower.kernels.screen import NO_SCREEN, build_screen
+from duckgower.kernels.search import search
 from duckgower.kernels.tree import Tree, build_tree, divide
 from duckgower.kernels.twins import previous_twins
+from duckgower.kernels.walk import UNRANKED, Index, Queries
 from duckgower.schema.attributes import MEASURES
 
 MAX_TASK_ROWS = 16_384
@@ -23,6 +26,9 @@ _MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a se
 _MAX_TASK_MATCHES = 1 << 17
 _ROWS_WORTH_A_TREE = 200  # Sorting a right row costs about as much as sifting it this often.
 _LEAVES_WORTH_A_PROBE, _PROBES = 100, 8
+_PROBED_MATCHES = 5
+_UNSCREENED_BLOCKS = 60  # A search that sifts no more than these gains nothing from a screen.
+_SIFTS_WORTH_A_SCREEN = 50  # Binning a leaf costs about as much as sifting it this often.
 _CACHE_BYTES = 400_000
 
 
@@ -60,8 +66,8 @@ class Matches(NamedTuple):
     """One row for each of MEASURES, then `compared`."""
 
 
-def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Matches:
-    records, offsets, _ = search(join.model, tree, queries, start, stop, _MAX_TASK_MATCHES)
+def _task(join: Join, index: Index, queries: Queries, start: int, stop: int) -> Matches:
+    records, offsets, _ = search(join.model, index, queries, start, stop, _MAX_TASK_MATCHES)
     left, right = records[:, LEFT].astype(np.int64), records[:, RIGHT].astype(np.int64)
     firsts = offsets[left - start]
     rank = np.arange(1, len(records) + 1) - firsts
@@ -79,7 +85,15 @@ def _task(join: Join, tree: Tree, queries: Queries, start: int, stop: int) -> Ma
     return Matches(start, stop, left, right, rank, columns[MEASURE], columns[:MEASURE])
 
 
-def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Tree, Queries]:
+def _probe(model: Model, tree: Tree, queries: Queries) -> float:
+    """How many blocks a left row reads, judged from a few of them."""
+    rows, index = len(queries.thresholds), Index(tree, NO_SCREEN, divide(tree, np.inf))
+    queries = queries._replace(k=_PROBED_MATCHES) if queries.k == UNRANKED else queries
+    probes = range(rows // (2 * _PROBES), rows, rows // _PROBES)
+    return float(np.mean([search(model, index, queries, at, at + 1, 1).sifted for at in probes]))
+
+
+def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Index, Queries]:
     """Index the right rows in the way that suits this join."""
     model, rows, weights = join.model, join.left.shape[1], join.model.rules["weight"]
     twins, is_sorted = previous_twins(join.left), rows >= _ROWS_WORTH_A_TREE
@@ -94,27 +108,29 @@ def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Tree, Queries
         measure=MEASURES.index(join.measure),
         min_overlap=float(join.min_overlap),
         least_weight=weights[weights > 0].min(),
-        parts=divide(tree, np.inf),
     )
-    if k == UNRANKED or len(tree.rows) < _LEAVES_WORTH_A_PROBE:
-        return tree, queries
-    visited = 1.0
-    if is_sorted:
-        probes = range(rows // (2 * _PROBES), rows, rows // _PROBES)
-        sifted = [search(model, tree, queries, at, at + 1, 1).sifted for at in probes]
-        visited = float(np.mean(sifted)) / len(tree.rows)
-        if visited > 0.95:  # Sorting gained nothing, and left many lanes empty.
-            tree = build_tree(model, join.right, right_twins, sort=False)
+    leaves = len(tree.rows)
+    if leaves < _LEAVES_WORTH_A_PROBE:
+        return Index(tree, NO_SCREEN, divide(tree, np.inf)), queries
+    sifted = _probe(model, tree, queries) if is_sorted else leaves
+    if is_sorted and sifted > 0.95 * leaves:  # Sorting gained nothing, and left many lanes empty.
+        tree = build_tree(model, join.right, right_twins, sort=False)
+    screen, size = NO_SCREEN, tree.blocks.nbytes
+    if lookup.IS_FAST and rows * (sifted - _UNSCREENED_BLOCKS) > _SIFTS_WORTH_A_SCREEN * leaves:
+        screen = build_screen(model, tree)
+        size = screen.bins.nbytes
     # Where little is pruned, each left row would pull the whole of a large tree through the cache.
-    overflows = visited > 1 / 3 and tree.blocks.nbytes > 16 * _CACHE_BYTES
-    return tree, queries._replace(parts=divide(tree, _CACHE_BYTES if overflows else np.inf))
+    overflows = k != UNRANKED and sifted > leaves / 3 and size > 4 * _CACHE_BYTES
+    most_leaves = len(tree.rows) * _CACHE_BYTES / size if overflows else np.inf
+    return Index(tree, screen, divide(tree, most_leaves)), queries
 
 
 def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
     rows = join.left.shape[1]
     if not (rows and join.right.size and join.model.rules["weight"].any()):
         return
-    tree, queries = _plan(join, k, thresholds)
+    index, queries = _plan(join, k, thresholds)
+    tree = index.tree
     evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
     step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
 
@@ -122,7 +138,7 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
     running: deque[tuple[Future[Matches], int]] = deque()
 
     def submit(start: int, stop: int) -> tuple[Future[Matches], int]:
-        return pool.submit(_task, join, tree, queries, start, stop), stop
+        return pool.submit(_task, join, index, queries, start, stop), stop
 
     start = 0
     try:

@@ -31,6 +31,7 @@ def assert_exact(join, k):
 
 
 @pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.usefixtures("screening")
 def test_searching_part_by_part_finds_the_same_rows(monkeypatch, measure):
     monkeypatch.setattr(joins, "_CACHE_BYTES", 1)
     random = np.random.default_rng(1)
@@ -44,6 +45,7 @@ def test_searching_part_by_part_finds_the_same_rows(monkeypatch, measure):
 @pytest.mark.parametrize("measure", MEASURES)
 @pytest.mark.parametrize("power", [0.02, 0.5, 1, 1.7, 2, 40])
 @pytest.mark.parametrize("offset", [0, 1e6])
+@pytest.mark.usefixtures("screening")
 def test_float32_never_prunes_a_row_that_float64_keeps(measure, power, offset):
     random = np.random.default_rng(2)
     tiny = random.random((3, 3000)) * 10.0 ** random.integers(-9, 1, size=(3, 3000))
@@ -56,6 +58,21 @@ def test_float32_never_prunes_a_row_that_float64_keeps(measure, power, offset):
         Entry("z", "circular", weight=3, power=power, period=0.7),
     ]
     assert_exact(make_join(dict(zip("xyz", values, strict=True)), entries, measure), k=3)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("attributes", [1, 13, 60, 400])
+@pytest.mark.usefixtures("screening")
+def test_rounding_to_bytes_loses_no_row_however_many_attributes_add_up(measure, attributes):
+    random = np.random.default_rng(3)
+    centres = random.random((attributes, 40))
+    values = centres[:, random.integers(40, size=4000)] + random.normal(0, 0.1, (attributes, 4000))
+    values[random.random(values.shape) < 0.05] = np.nan
+    columns = {f"x{index}": column for index, column in enumerate(values)}
+    entries = [
+        Entry(name, "quantitative", random.uniform(0.1, 3), min=0, max=1) for name in columns
+    ]
+    assert_exact(make_join(columns, entries, measure, left_rows=200), k=4)
 
 
 def test_twins_are_rows_that_agree_in_every_place():

@@ -117,6 +117,7 @@ def sampled(call, step):
 
 
 @pytest.mark.parametrize("table", TABLES)
+@pytest.mark.usefixtures("screening")
 def test_pruning_loses_no_neighbour_and_no_pair(con, table):
     step = 100 if table == "deep" else 30
     store_tables(con, table)
@@ -134,6 +135,7 @@ def test_pruning_loses_no_neighbour_and_no_pair(con, table):
 
 
 @pytest.mark.parametrize("table", ["half gaps", "duplicates"])
+@pytest.mark.usefixtures("screening")
 def test_a_large_self_join_within_groups_loses_no_neighbour(con, table):
     store_tables(con, table)
     store_cross_join(con, "r", 300)

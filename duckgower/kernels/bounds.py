@@ -174,7 +174,7 @@ def price_terms(model: Model, tree: Tree, measure: int, limit: float, terms: Ter
                 if measure == CORRECTED and hole > 0:
                     hole = 0.0  # G′ takes a gap only where that raises the mean.
             if group == _CONSTANT:
-                offset = hole
+                offset, slope = hole, 0.0
             elif rule.has_absence and term.point == 0:
                 # Against an absence, another absence does not count: only d = 1 does.
                 offset, slope, hole = 0.0, mismatched, hole if hole > 0 else 0.0
@@ -221,6 +221,19 @@ def _least_distance(term: Any, low: Lanes, high: Lanes) -> Lanes:
 
 
 @inlined
+def _box_distance(term: Any, group: int, low: Lanes, high: Lanes) -> Lanes:
+    if group == _GENERAL:
+        return _least_distance(term, low, high)
+    return minimum(maximum(maximum(low - term.high, term.low - high), 0.0), 1.0)
+
+
+@inlined
+def box_cost(term: Any, group: int, low: Lanes, high: Lanes) -> Lanes:
+    """At most what a term adds for a known value in a box, or for a gap if the box has none."""
+    return select(is_nan(low), term.hole, _box_distance(term, group, low, high) * term.slope)
+
+
+@inlined
 def _add_group(
     tree: Tree, terms: Terms, group: int, block: int, is_leaf: bool, sums: tuple[Lanes, Lanes]
 ) -> tuple[Lanes, Lanes]:
@@ -233,14 +246,11 @@ def _add_group(
     for at in range(terms.counts[group]):
         term = terms.groups[group, np.uint64(at)]
         low = load(tree.blocks, lows + term.row * COARSE)
-        if group == _GENERAL:
-            high = load(tree.blocks, highs + term.upper_row * COARSE)
-            distance = _least_distance(term, low, high)
-        elif is_leaf:
+        if is_leaf and group != _GENERAL:
             distance = minimum(abs(low - term.low), 1.0)
         else:
-            high = load(tree.blocks, highs + term.row * COARSE)
-            distance = minimum(maximum(maximum(low - term.high, term.low - high), 0.0), 1.0)
+            high = load(tree.blocks, highs + term.upper_row * COARSE)
+            distance = _box_distance(term, group, low, high)
         if group == _PLAIN:
             excess, other = other, multiply_add(distance, term.slope, excess)
             continue

@@ -21,14 +21,17 @@ COARSE = 32
 """Lanes in a vector of float32."""
 EXACT = 8
 """Lanes in a vector of float64."""
+BYTES = 128
+"""Lanes in a vector of uint8 or uint16."""
 
 _INT32 = ir.IntType(32)
+_WIDTHS = {types.float64: EXACT, types.uint8: BYTES, types.uint16: BYTES}
 
 
 class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int | None = None) -> None:
         self.dtype = dtype
-        self.width = width or (EXACT if dtype == types.float64 else COARSE)
+        self.width = width or _WIDTHS.get(dtype, COARSE)
         super().__init__(f"Lanes({dtype}, {self.width})")
 
     @property
@@ -52,7 +55,7 @@ def _broadcast(context: Any, builder: Any, scalar: Any, vector: _Vector, value: 
     return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, vector.width)(None))
 
 
-def _define(name: Any, typed: Callable[..., Any], emit: Callable[..., Any]) -> Any:
+def define(name: Any, typed: Callable[..., Any], emit: Callable[..., Any]) -> Any:
     """Teach Numba an operator, or a new function if `name` is text.
 
     `typed` maps the operands' types to a signature, or to None if it is not for them.
@@ -112,19 +115,42 @@ def _conversion(name: str) -> Callable[..., Any]:
     return lambda builder, result, lanes: getattr(builder, name)(lanes, result)
 
 
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, _: Any, first: Any, second: Any) -> Any:
+        is_whole = isinstance(first.type.element, ir.IntType)
+        return (builder.icmp_unsigned if is_whole else builder.fcmp_ordered)(symbol, first, second)
+
+    return emit
+
+
 def _choice(comparison: str) -> Callable[..., Any]:
     return lambda builder, _, first, second: builder.select(
         builder.fcmp_ordered(comparison, first, second), first, second
     )
 
 
-def _address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
+def address(builder: Any, data: Any, offset: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), kind.as_pointer())
 
 
 def _store(builder: Any, nothing: Any, data: Any, offset: Any, lanes: Any) -> Any:
-    builder.store(lanes, _address(builder, data, offset, lanes.type), align=1)
+    builder.store(lanes, address(builder, data, offset, lanes.type), align=1)
     return nothing(None)
+
+
+def _prefetch(builder: Any, nothing: Any, data: Any, offset: Any) -> Any:
+    reading, into_all_caches, as_data = _INT32(0), _INT32(3), _INT32(1)
+    operands = [address(builder, data, offset, ir.IntType(8)), reading, into_all_caches, as_data]
+    signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+    builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), operands
+    )
+    return nothing(None)
+
+
+def _word(builder: Any, result: Any, mask: Any, word: Any) -> Any:
+    words = builder.bitcast(mask, ir.VectorType(result, mask.type.count // result.width))
+    return builder.extract_element(words, word)
 
 
 def _bits(builder: Any, result: Any, mask: Any) -> Any:
@@ -132,24 +158,25 @@ def _bits(builder: Any, result: Any, mask: Any) -> Any:
 
 
 for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(getattr(operator, _name), _alike, _instruction(_opcode))
-    _define(getattr(operator, f"i{_name}"), _alike, _instruction(_opcode))
+    define(getattr(operator, _name), _alike, _instruction(_opcode))
+    define(getattr(operator, f"i{_name}"), _alike, _instruction(_opcode))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
-    _define(getattr(operator, _name), _compared, _instruction("fcmp_ordered", _symbol))
-_define(operator.and_, _alike, _instruction("and_"))
-_define(operator.or_, _alike, _instruction("or_"))
-_define(operator.invert, _alike, _instruction("not_"))
-_define(abs, _alike, _intrinsic("fabs"))
+    define(getattr(operator, _name), _compared, _comparison(_symbol))
+define(operator.and_, _alike, _instruction("and_"))
+define(operator.or_, _alike, _instruction("or_"))
+define(operator.invert, _alike, _instruction("not_"))
+define(abs, _alike, _intrinsic("fabs"))
 
-floor = _define("floor", _alike, _intrinsic("floor"))
-sqrt = _define("sqrt", _alike, _intrinsic("sqrt"))
-multiply_add = _define("multiply_add", _alike, _intrinsic("fmuladd"))
-count_bits = _define("count_bits", _alike, _intrinsic("ctpop"))
-is_nan = _define("is_nan", _compared, lambda builder, _, x: builder.fcmp_unordered("uno", x, x))
+floor = define("floor", _alike, _intrinsic("floor"))
+sqrt = define("sqrt", _alike, _intrinsic("sqrt"))
+multiply_add = define("multiply_add", _alike, _intrinsic("fmuladd"))
+add_capped = define("add_capped", _alike, _intrinsic("uadd.sat"))
+count_bits = define("count_bits", _alike, _intrinsic("ctpop"))
+is_nan = define("is_nan", _compared, lambda builder, _, x: builder.fcmp_unordered("uno", x, x))
 
 # Where either operand is NaN, these give the second.
-minimum = _define("minimum", _alike, _choice("<"))
-maximum = _define("maximum", _alike, _choice(">"))
+minimum = define("minimum", _alike, _choice("<"))
+maximum = define("maximum", _alike, _choice(">"))
 
 
 def _selected(mask: Any, *_: Any) -> Any:
@@ -157,39 +184,42 @@ def _selected(mask: Any, *_: Any) -> Any:
     return vector(mask, vector, vector)
 
 
-select = _define("select", _selected, _instruction("select"))
+select = define("select", _selected, _instruction("select"))
 
 # Offsets count items from the start of a contiguous array, whatever its shape.
-load = _define(
+load = define(
     "load",
     lambda array, _: _Vector(array.dtype)(array, types.intp),
-    lambda builder, kind, data, at: builder.load(_address(builder, data, at, kind), align=1),
+    lambda builder, kind, data, at: builder.load(address(builder, data, at, kind), align=1),
 )
-store = _define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
-repeat = _define("repeat", lambda x: _Vector(x)(_Vector(x)), lambda _, __, lanes: lanes)
-lane = _define(
+store = define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
+prefetch = define("prefetch", lambda array, _: types.none(array, types.intp), _prefetch)
+repeat = define("repeat", lambda x: _Vector(x)(_Vector(x)), lambda _, __, lanes: lanes)
+lane = define(
     "lane", lambda lanes, _: lanes.dtype(lanes, types.intp), _instruction("extract_element")
 )
-with_lane = _define(
+with_lane = define(
     "with_lane",
     lambda lanes, *_: lanes(lanes, lanes.dtype, types.intp),
     _instruction("insert_element"),
 )
-smallest = _define(
-    "smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin", "nnan", "nsz")
-)
+smallest = define("smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin", "nnan", "nsz"))
 
 # A mask as an integer with lane 0 in the lowest bit, and back.
-bits = _define("bits", lambda mask: types.int64(mask), _bits)
-as_mask = _define("as_mask", lambda _: _Vector(types.boolean)(types.uint32), _conversion("bitcast"))
-lowest_bit = _define(
+bits = define("bits", lambda mask: types.int64(mask), _bits)
+bits_from = define("bits_from", lambda mask, _: types.int64(mask, types.intp), _word)
+as_mask = define("as_mask", lambda _: _Vector(types.boolean)(types.uint32), _conversion("bitcast"))
+lowest_bit = define(
     "lowest_bit",
     lambda _: types.int64(types.int64),
     lambda builder, _, number: builder.cttz(number, cgutils.true_bit),
 )
 
 # Between float32 and int32: by value, and bit for bit.
-to_integer = _define("to_integer", _Vector(types.int32), _conversion("fptosi"))
-to_float = _define("to_float", _Vector(types.float32), _conversion("sitofp"))
-float_bits = _define("float_bits", _Vector(types.int32), _conversion("bitcast"))
-from_bits = _define("from_bits", _Vector(types.float32), _conversion("bitcast"))
+to_integer = define("to_integer", _Vector(types.int32), _conversion("fptosi"))
+to_float = define("to_float", _Vector(types.float32), _conversion("sitofp"))
+float_bits = define("float_bits", _Vector(types.int32), _conversion("bitcast"))
+from_bits = define("from_bits", _Vector(types.float32), _conversion("bitcast"))
+
+to_bytes = define("to_bytes", _Vector(types.uint8, COARSE), _conversion("fptoui"))
+widen = define("widen", _Vector(types.uint16), _conversion("zext"))

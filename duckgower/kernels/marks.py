@@ -14,6 +14,7 @@ from duckgower.schema.scales import Shape
 Marks = NDArray[np.float32]
 
 _SIGNATURE_BITS = 24  # The most that a float32 holds exactly.
+FULL_SIGNATURE = (1 << _SIGNATURE_BITS) - 1
 _FARTHEST = 1e30
 
 

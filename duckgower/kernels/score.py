@@ -110,6 +110,7 @@ def score(
     """
     total = weight = compared = shared = repeat(0.0)
     gap_total = gap_weight = hopeful_weight = best_least = repeat(0.0)
+    gapped = 0
     for index in range(len(model.rules)):
         rule = model.rules[index]
         x = load(left, index * left.shape[1] + left_at)
@@ -120,7 +121,8 @@ def score(
         similarity = 1.0 - _distance(model, rule, x, y, count)
         gap, least = is_nan(x) | is_nan(y), repeat(0.0)
         store(out, (SCORES + index) * EXACT, least)
-        if not (bits(gap) or rule.has_absence):  # What follows comes to the same, but slower.
+        gapped |= bits(gap)
+        if not (gapped or rule.has_absence):  # What follows comes to the same, but slower.
             total, weight = total + rule.weight * similarity, weight + rule.weight
             compared, shared = compared + 1.0, shared + rule.weight
             continue
@@ -133,7 +135,7 @@ def score(
         weight += counted
         compared += select(comparable, 1.0, 0.0)
         shared += select(gap, 0.0, rule.weight)
-        if bits(gap):
+        if gapped:
             known = select(is_nan(x), y, x)
             if rule.has_ends:
                 # Of two missing values, one may lie at an end of the domain.

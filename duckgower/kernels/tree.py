@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, Integers
+from duckgower.arrays import Floats, Integers, aligned
 from duckgower.encoding import Model
 from duckgower.kernels.lanes import COARSE
 from duckgower.kernels.marks import Marks, mark, origins, upper_rows
@@ -63,14 +63,6 @@ def _as_bits(flags: NDArray[np.bool_]) -> NDArray[np.uint32]:
     return packed.view(np.uint32).reshape(flags.shape[:2])
 
 
-def _aligned(shape: tuple[int, int, int]) -> Marks:
-    """An array that starts on a cache line, so that no load straddles two."""
-    size = shape[0] * shape[1] * shape[2]
-    memory = np.empty(size + 16, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
-    return memory[skip : skip + size].reshape(shape)
-
-
 def _levels(cuts: Integers) -> list[tuple[Integers, Integers]]:
     """From the leaves up: each node's children on the level below, and its lanes in use."""
     levels = []
@@ -119,7 +111,7 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
     nodes = sum(len(children) for children, _ in levels)
     domains = np.where(rules["has_ends"], [rules["first"], rules["last"]], np.nan).T
     tree = Tree(
-        blocks=_aligned((len(items) + 2 * nodes, len(marks), COARSE)),
+        blocks=aligned((len(items) + 2 * nodes, len(marks), COARSE), np.float32),
         gaps=np.zeros((nodes, len(marks)), np.uint32),
         filled=np.append(lanes, np.zeros(2 * nodes, np.int64)),
         first_child=np.empty(nodes, np.int64),
@@ -138,10 +130,9 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
     return tree
 
 
-def divide(tree: Tree, most_bytes: float) -> Integers:
-    """The tree as rows of (block, lanes), with about this many bytes of leaves below each."""
-    leaves = len(tree.rows)
-    most = max(COARSE, most_bytes / tree.blocks[0].nbytes)
+def divide(tree: Tree, most: float) -> Integers:
+    """The tree as rows of (block, lanes), with about this many leaves below each."""
+    leaves, most = len(tree.rows), max(COARSE, most)
     root = len(tree.blocks) - (2 if leaves > 1 else 1)
     if leaves <= most:
         return np.array([(root, tree.filled[root])])
