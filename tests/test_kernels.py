@@ -75,6 +75,16 @@ def test_rounding_to_bytes_loses_no_row_however_many_attributes_add_up(measure, 
     assert_exact(make_join(columns, entries, measure, left_rows=200), k=4)
 
 
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.usefixtures("screening")
+def test_a_bin_that_holds_many_different_sets_loses_none_of_them(measure):
+    random = np.random.default_rng(4)
+    sets = [random.choice(20, random.integers(1, 5), replace=False).tolist() for _ in range(4000)]
+    columns = {"tags": pa.array(sets), "x": random.random(4000)}
+    entries = [Entry("tags", "set"), Entry("x", "quantitative", min=0, max=1)]
+    assert_exact(make_join(columns, entries, measure), k=4)
+
+
 def test_twins_are_rows_that_agree_in_every_place():
     places = np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]])
     assert previous_twins(places).tolist() == [-1, -1, -1, 0, 2, 3]
