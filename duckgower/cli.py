@@ -14,7 +14,7 @@ import duckdb
 from duckgower.errors import GowerError
 from duckgower.host.api import compile_expression, compile_schema
 from duckgower.host.register import connect
-from duckgower.schema.attributes import MEASURES
+from duckgower.measures import MEASURES
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 

@@ -2,23 +2,24 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
-from duckgower.kernels import lookup
 from duckgower.kernels.heap import LEFT, MEASURE, RIGHT
 from duckgower.kernels.marks import mark
 from duckgower.kernels.screen import NO_SCREEN, build_screen
 from duckgower.kernels.search import search
+from duckgower.kernels.simd import lookup
 from duckgower.kernels.tree import Tree, build_tree, divide
 from duckgower.kernels.twins import previous_twins
 from duckgower.kernels.walk import UNRANKED, Index, Queries
-from duckgower.schema.attributes import MEASURES
+from duckgower.measures import MEASURES
+from duckgower.rows import Model, Rows
+from duckgower.work import Workers
 
 MAX_TASK_ROWS = 16_384
 """The most left rows in one call of the kernel."""
@@ -35,21 +36,26 @@ _CACHE_BYTES = 400_000
 @dataclass(frozen=True)
 class Join:
     model: Model
-    left: Floats
-    right: Floats
+    left: Rows
+    right: Rows
     measure: str
     min_overlap: float
     threads: int
     is_self: bool = False
     """The two sides are one table, and no row meets itself."""
+    overlap_of_fuller: bool = False
+    """`min_overlap` is a share of what the fuller row of a pair knows, not of what the left does."""
+    index: Tree | None = None
+    """From `indexed`, for this model and these right rows. Without it, each search builds one."""
 
     def of_rows(self, left: Integers | None = None, right: Integers | None = None) -> "Join":
         """The join of some rows of either side. A row may now meet itself."""
         return replace(
             self,
-            left=self.left if left is None else self.left.take(left, axis=1),
-            right=self.right if right is None else self.right.take(right, axis=1),
+            left=self.left if left is None else self.left.take(left),
+            right=self.right if right is None else self.right.take(right),
             is_self=False,
+            index=self.index if right is None else None,
         )
 
 
@@ -95,10 +101,12 @@ def _probe(model: Model, tree: Tree, queries: Queries) -> float:
 
 def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Index, Queries]:
     """Index the right rows in the way that suits this join."""
-    model, rows, weights = join.model, join.left.shape[1], join.model.rules["weight"]
-    twins, is_sorted = previous_twins(join.left), rows >= _ROWS_WORTH_A_TREE
-    right_twins = twins if join.is_self else previous_twins(join.right) if is_sorted else None
-    tree = build_tree(model, join.right, right_twins, is_sorted)
+    model, rows, weights = join.model, join.left.size, join.model.rules["weight"]
+    twins, is_sorted = previous_twins(join.left.values), rows >= _ROWS_WORTH_A_TREE
+    right_twins = (
+        twins if join.is_self else previous_twins(join.right.values) if is_sorted else None
+    )
+    tree = join.index or build_tree(model, join.right, right_twins, is_sorted)
     queries = Queries(
         places=join.left,
         marks=mark(model, join.left, tree.origin),
@@ -108,9 +116,10 @@ def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Index, Querie
         measure=MEASURES.index(join.measure),
         min_overlap=float(join.min_overlap),
         least_weight=weights[weights > 0].min(),
+        fuller_overlap=float(join.min_overlap * join.overlap_of_fuller),
     )
     leaves = len(tree.rows)
-    if leaves < _LEAVES_WORTH_A_PROBE:
+    if leaves < _LEAVES_WORTH_A_PROBE or join.index:
         return Index(tree, NO_SCREEN, divide(tree, np.inf)), queries
     sifted = _probe(model, tree, queries) if is_sorted else leaves
     if is_sorted and sifted > 0.95 * leaves:  # Sorting gained nothing, and left many lanes empty.
@@ -126,7 +135,7 @@ def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Index, Querie
 
 
 def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
-    rows = join.left.shape[1]
+    rows = join.left.size
     if not (rows and join.right.size and join.model.rules["weight"].any()):
         return
     index, queries = _plan(join, k, thresholds)
@@ -134,7 +143,7 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
     evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
     step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
 
-    pool = ThreadPoolExecutor(join.threads)
+    pool = Workers(join.threads)
     running: deque[tuple[Future[Matches], int]] = deque()
 
     def submit(start: int, stop: int) -> tuple[Future[Matches], int]:
@@ -153,14 +162,19 @@ def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]
                 step = max(1, min(step, (matches.stop - matches.start) * 3 // 4))
             yield matches
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        pool.close()
 
 
-def nearest(join: Join, k: int, threshold: float = 0.0) -> Iterator[Matches]:
+def indexed(model: Model, right: Rows, threads: int) -> Tree | None:
+    """An index of the right rows that any number of joins and threads may share."""
+    return build_tree(model, right, previous_twins(right.values), True) if right.size else None
+
+
+def nearest(join: Join, k: int, thresholds: float | Floats = 0.0) -> Iterator[Matches]:
     """Each left row's k best matches, in rank order."""
-    return _stream(join, min(k, join.right.shape[1]) + join.is_self, threshold)
+    return _stream(join, min(k, join.right.size) + join.is_self, thresholds)
 
 
-def within(join: Join, thresholds: float | Floats) -> Iterator[Matches]:
+def reaching(join: Join, thresholds: float | Floats) -> Iterator[Matches]:
     """All matches that reach a threshold. In a self-join, each pair once, earlier row left."""
     return _stream(join, UNRANKED, thresholds)

@@ -16,9 +16,10 @@ from duckgower.arrays import to_arrow
 from duckgower.encoding import encode
 from duckgower.errors import GowerError
 from duckgower.jobs.request import Request, parse_request
+from duckgower.measures import MEASURES
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, from_structs
-from duckgower.schema.attributes import MEASURES, Attribute, read_attributes
+from duckgower.schema.attributes import Attribute, read_attributes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -7,8 +7,8 @@ CREATE OR REPLACE MACRO $placed(_gower_name) AS TABLE
         row_number() OVER () AS position,
         _gower_source AS whole_row,
         $places
-    FROM query_table(
-$table_name
+    FROM query(
+$table_query
     ) AS _gower_source;
 
 -- The table's name, or an error for the first bad argument. A name is needed to plan the query,

@@ -4,7 +4,7 @@ CREATE MACRO $gower._plain(_gower_row) AS
 $plain_row;
 
 CREATE MACRO $gower._table(_gower_name) AS
-$table_name;
+$table_query;
 
 -- A UDF's result, or its error. The lambda keeps the UDF from being called twice.
 CREATE MACRO $gower._result(_gower_call) AS list_transform(
@@ -20,7 +20,7 @@ CREATE MACRO $gower._digest(_gower_name, _gower_function) AS (
     SELECT $gower._result(
         _gower_schema(_gower_name, list($gower._plain(_gower_entry)), _gower_function)
     )
-    FROM query_table($gower._table(_gower_name)) _gower_entry
+    FROM query($gower._table(_gower_name)) _gower_entry
 );
 
 -- The busiest UDF returns a bare number, which is much cheaper than a struct: the measure in units

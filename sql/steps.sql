@@ -3,7 +3,7 @@
 
 CREATE MACRO $gower._numbered(_gower_name) AS TABLE
 SELECT row_number() OVER () - 1 AS _gower_position, _gower_row
-FROM query_table($gower._table(_gower_name)) _gower_row;
+FROM query($gower._table(_gower_name)) _gower_row;
 
 -- The size, names and types of a numbered table.
 CREATE MACRO $gower._outline(_gower_name) AS {
@@ -38,7 +38,7 @@ _gower_calls AS MATERIALIZED (
         'schema': _gower_schema_name::VARCHAR,
         'schema_rows': (
             SELECT list($gower._plain(_gower_entry))
-            FROM query_table($gower._table(coalesce(_gower_schema_name, '_gower_no_schema')))
+            FROM query($gower._table(coalesce(_gower_schema_name, '_gower_no_schema')))
                 AS _gower_entry
         ),
         'is_self': _gower_is_self,
@@ -84,7 +84,7 @@ WHERE CASE WHEN _gower_reply['problem'] IS NULL THEN true ELSE error(_gower_repl
 
 -- Runs a job whose results are pairs of positions, and puts the rows beside each result.
 CREATE MACRO $gower._paired(
-    _gower_job, _gower_results, _gower_left_name, _gower_right_name, _gower_schema_name,
+    _gower_job, _gower_left_name, _gower_right_name, _gower_schema_name,
     _gower_arguments
 ) AS TABLE
 WITH
@@ -95,7 +95,7 @@ _gower_right AS NOT MATERIALIZED (
     FROM query_table(CASE WHEN _gower_right_name IS NULL THEN '_gower_left' ELSE '_gower_other' END)
 ),
 _gower_found AS (
-    SELECT unnest(_gower_step[_gower_results]) AS _gower_result
+    SELECT unnest(_gower_step[_gower_job]) AS _gower_result
     FROM $gower._steps(_gower_job, _gower_right_name IS NULL, _gower_schema_name, _gower_arguments)
     -- This adds no row. It makes the planner expect many, so that it streams the results past
     -- the tables, and does not first collect them all in a hash table.

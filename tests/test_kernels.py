@@ -6,10 +6,11 @@ import pytest
 
 from duckgower import joins
 from duckgower.encoding import encode
-from duckgower.kernels.dense import score_pairs
+from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.kernels.twins import previous_twins
+from duckgower.measures import MEASURES
 from duckgower.reading.tables import from_structs
-from duckgower.schema.attributes import MEASURES, to_attributes
+from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 
 
@@ -22,9 +23,9 @@ def make_join(columns, entries, measure, left_rows=250):
 def assert_exact(join, k):
     found = list(joins.nearest(join, k))
     left, right = (np.concatenate([getattr(m, side) for m in found]) for side in ("left", "right"))
-    rows = join.right.shape[1]
-    for row in range(0, join.left.shape[1], 5):
-        scores = score_pairs(join.model, join.left[:, [row] * rows], join.right)
+    rows = join.right.size
+    for row in range(0, join.left.size, 5):
+        scores = score_pairs(join.model, join.left.take([row] * rows), join.right)
         measure = scores[MEASURES.index(join.measure)]
         order = np.lexsort((np.arange(rows), -scores[1], -measure))
         assert right[left == row].tolist() == order[~np.isnan(measure[order])][:k].tolist()

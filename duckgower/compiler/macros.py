@@ -13,9 +13,10 @@ from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part
 from duckgower.compiler.nodes import Node
 from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term
+from duckgower.database import fixed_sql
 from duckgower.errors import GowerError
-from duckgower.reading.text import fixed_sql
-from duckgower.schema.attributes import MEASURES, OVERLAP_TOLERANCE, Attribute
+from duckgower.measures import MEASURES, OVERLAP_TOLERANCE
+from duckgower.schema.attributes import Attribute
 
 _NARROW = 100
 """Up to this many attributes, scalars mention a row wherever they need it, which runs fastest.
@@ -114,7 +115,7 @@ def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
         "compiled_joins",
         **{macro: script.public(macro) for macro in ("knn", "pairs")},
         **{macro: script.private(macro) for macro in ("placed", "scored", "checked")},
-        table_name=fixed_sql("table_name"),
+        table_query=fixed_sql("table_query"),
         overlap_tolerance=f"{OVERLAP_TOLERANCE!r}e0",
         places=listed(places),
         measures=listed({measure: FORMULAS[measure](pair) for measure in MEASURES}),

@@ -9,7 +9,8 @@ from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import ZERO, Node
 from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term, has_ends
-from duckgower.schema.attributes import CORRECTION_MARGIN, DECIMALS, HALF, Attribute
+from duckgower.measures import CORRECTION_MARGIN, DECIMALS, HALF
+from duckgower.schema.attributes import Attribute
 
 Part = Callable[[Term], Node]
 PARTS: tuple[Part, ...] = (

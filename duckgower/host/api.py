@@ -12,7 +12,8 @@ from duckgower.arrays import Floats, Integers
 from duckgower.errors import GowerError
 from duckgower.host.relations import count_rows, read_rows, read_table, setting, usable_memory
 from duckgower.jobs.request import Request, parse_request, schema_subject
-from duckgower.schema.attributes import BOUNDLESS, read_attributes
+from duckgower.measures import BOUNDLESS
+from duckgower.schema.attributes import read_attributes
 
 if TYPE_CHECKING:
     from duckgower.joins import Join
@@ -46,7 +47,8 @@ def compile_expression(
 def _self_join(
     con: Connection, source: str, schema: str | None, **arguments: Any
 ) -> tuple[Request, "Join"]:
-    from duckgower.jobs.prepare import check_names, prepare
+    from duckgower.jobs.columns import check_names
+    from duckgower.jobs.prepare import prepare
 
     rows = None if schema is None else read_rows(con, schema)
     request = parse_request(arguments, schema, rows, setting(con, "threads"))

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, to_numpy
-from duckgower.encoding import Model, attribute_rules, encode
-from duckgower.kernels.dense import blank_missing
+from duckgower.arrays import to_numpy
+from duckgower.encoding import attribute_rules, encode
+from duckgower.kernels.scoring.dense import blank_missing
 from duckgower.reading.tables import Table, from_structs
+from duckgower.rows import Model, Rows
 from duckgower.schema.attributes import Attribute
 
 _NOT_EQUAL = pc.get_function("not_equal")
@@ -75,9 +76,9 @@ class PairEncoder:
             else:
                 self._others[index] = attribute
         self._plain = np.array([*self._numbers, *self._labels], np.int64)
-        self._model = Model(attribute_rules(attributes), np.empty(0), np.empty(0, np.int64))
+        self._model = Model(attribute_rules(attributes))
 
-    def __call__(self, a: pa.StructArray, b: pa.StructArray) -> tuple[Model, Floats, Floats]:
+    def __call__(self, a: pa.StructArray, b: pa.StructArray) -> tuple[Model, Rows, Rows]:
         rows, model = len(a), self._model
         places = np.empty((2, len(model.rules), rows))
         differ = [_NOT_EQUAL.call([a.field(x), b.field(y)]) for x, y in self._labels.values()]
@@ -88,9 +89,12 @@ class PairEncoder:
             for index, values in zip(self._numbers, numbers, strict=True):
                 places[side, index] = to_numpy(values)
             blank_missing(places[side], self._plain, _bitmaps(numbers + extra, _VALIDITY, rows))
+        sides = [Rows(each) for each in places]
         if others := list(self._others):
-            rest, places[:, others] = encode([*self._others.values()], _tables(a, b), self._subject)
+            rest, read = encode([*self._others.values()], _tables(a, b), self._subject)
+            places[:, others] = [each.values for each in read]
+            sides = [each._replace(values=own) for each, own in zip(read, places, strict=True)]
             model = rest._replace(rules=model.rules.copy())
-            for field in ("start", "stop"):
+            for field in ("start", "width"):
                 model.rules[field][others] = rest.rules[field]
-        return model, places[0], places[1]
+        return model, sides[0], sides[1]

@@ -9,11 +9,11 @@ from typing import Any
 import duckdb
 import duckdb.func
 
+from duckgower.database import fixed_sql, job_names
 from duckgower.errors import GowerError
 from duckgower.host.udfs import UDFS
-from duckgower.reading.text import fixed_sql
 
-_MACRO_FILES = ("scalars", "steps", "joins", "jobs")
+_MACRO_FILES = ("scalars", "steps", *(f"jobs/{name}" for name in job_names()))
 _MARK = "_duckgower"
 """An empty schema, by which we know our own catalog."""
 
@@ -75,7 +75,7 @@ def register(
         macros = Template("\n".join(map(fixed_sql, _MACRO_FILES))).substitute(
             gower=name,
             plain_row=fixed_sql("plain_row"),
-            table_name=fixed_sql("table_name"),
+            table_query=fixed_sql("table_query"),
             database=uuid.uuid4(),
         )
         con.execute(f"ATTACH ':memory:' AS {name} (READ_WRITE)")

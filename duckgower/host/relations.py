@@ -7,9 +7,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from duckgower.database import evaluate, fixed_sql
 from duckgower.errors import GowerError
 from duckgower.reading.tables import Table, from_structs
-from duckgower.reading.text import evaluate, fixed_sql, text_array
+from duckgower.reading.text import text_array
 
 
 def setting(con: duckdb.DuckDBPyConnection, name: str) -> Any:
@@ -24,15 +25,14 @@ def _callers_variables() -> dict[str, Any]:
 
 
 @lru_cache
-def _table_literal(name: str) -> str:
-    quoted = evaluate(fixed_sql("table_name"), text_array([name]), "_gower_name")[0].as_py()
-    return "'{}'".format(quoted.replace("'", "''"))
+def _table_query(name: str) -> str:
+    return str(evaluate(fixed_sql("table_query"), text_array([name]), "_gower_name")[0].as_py())
 
 
 def _fetch(con: duckdb.DuckDBPyConnection, select: str, name: str) -> pa.Table:
     if not isinstance(name, str):
         raise GowerError(f"a table is passed by its name, as text; got a {type(name).__name__}")
-    query = select.format(f"query_table({_table_literal(name)})")
+    query = select.format(f"({_table_query(name)})")
     # DuckDB looks for data frames among the variables of whoever calls it. Lend it our caller's.
     variables = _callers_variables() | {"_gower_con": con, "_gower_query": query}
     return eval("_gower_con.sql(_gower_query).to_arrow_table()", variables)

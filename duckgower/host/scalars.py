@@ -13,19 +13,21 @@ from duckgower.arrays import to_arrow
 from duckgower.errors import GowerError
 from duckgower.host.pairwise import PairEncoder
 from duckgower.jobs.request import schema_subject
-from duckgower.kernels.dense import score_pairs
 from duckgower.kernels.normal import normal_cdf
-from duckgower.kernels.score import COMPARED, LOWER_BOUND, SIMILARITY, UPPER_BOUND
+from duckgower.kernels.scoring.dense import score_pairs
+from duckgower.measures import (
+    BOUNDLESS,
+    COMPARED,
+    DECIMALS,
+    LOWER_BOUND,
+    MEASURES,
+    SIMILARITY,
+    UPPER_BOUND,
+    as_distance,
+)
 from duckgower.reading.columns import Column
 from duckgower.reading.text import text_array
-from duckgower.schema.attributes import (
-    BOUNDLESS,
-    DECIMALS,
-    MEASURES,
-    Attribute,
-    as_distance,
-    read_attributes,
-)
+from duckgower.schema.attributes import Attribute, read_attributes
 
 _REMEMBERED_SCHEMAS = 1024
 
@@ -96,7 +98,7 @@ def explain(a: pa.Array, b: pa.Array, digest: int) -> pa.Array:
     attributes, (model, left, right) = schema.attributes, schema.encoder_for(a, b)(a, b)
     # The measures of one attribute alone are its similarity and its bounds.
     alone = [
-        score_pairs(model.alone(index), left[index : index + 1], right[index : index + 1])
+        score_pairs(model.of_rules([index]), left.of_rules([index]), right.of_rules([index]))
         for index in range(len(attributes))
     ]
     scores = np.stack(alone, axis=2).reshape(COMPARED + 1, -1)

@@ -19,12 +19,12 @@ import pyarrow as pa
 
 from duckgower.errors import GowerError
 from duckgower.host.loader import Loader
-from duckgower.jobs.prepare import Batch, check_names, guessed_columns, needed_columns
+from duckgower.jobs.batches import Batch
+from duckgower.jobs.columns import check_names, guessed_columns, needed_columns
 from duckgower.jobs.request import parse_request
 from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.infer import find_markers, is_free_text
 
-_JOB_MODULES = {"knn": "match", "pairs": "match"}
 _STEP_SECONDS = 0.2
 _STEP_ROWS = 1 << 15
 _SWEEP_SECONDS = 15.0
@@ -55,9 +55,11 @@ class Session:
         self.opened = self.last_used = self._reported = time.monotonic()
         self.is_stepping = False
         self._shows_progress = call["shows_progress"].as_py()
+        self._module = import_module(f"duckgower.jobs.{self.job}")
         self._request = parse_request(
             call["arguments"].as_py(),
             *(call[name].as_py() for name in ("schema", "schema_rows", "threads")),
+            own_checks=getattr(self._module, "CHECKS", None),
         )
         if call["is_self"].as_py():
             self._outlines = [_outline("the table", call["left"])]
@@ -89,8 +91,7 @@ class Session:
             column = tables[-1].get(name)
             if column is None or not is_free_text(column, find_markers(column)):
                 raise _NeedsWholeText
-        module = import_module(f"duckgower.jobs.{_JOB_MODULES.get(self.job, self.job)}")
-        batches: Iterator[Batch] = getattr(module, self.job)(self._request, tables[0], tables[-1])
+        batches: Iterator[Batch] = self._module.run(self._request, tables[0], tables[-1])
         del tables
         pa.default_memory_pool().release_unused()  # The index is about to need the room.
         return batches

@@ -15,33 +15,24 @@ import numpy as np
 import pyarrow as pa
 
 from duckgower.arrays import to_arrow, to_numpy
+from duckgower.database import fixed_sql, job_names
 from duckgower.errors import GowerError
 from duckgower.reading.text import text_array
 
 _SCORES = (
     "similarity DOUBLE, lower_bound DOUBLE, upper_bound DOUBLE, corrected DOUBLE, compared INTEGER"
 )
-_POSITIONS = "left_position BIGINT, right_position BIGINT"
-_RESULTS = {
-    "matches": f"{_POSITIONS}, rank BIGINT, {_SCORES}",
-    "votes": f"{_POSITIONS}, support DOUBLE, mean DOUBLE",
-    "members": f"{_POSITIONS}, cluster BIGINT, similarity DOUBLE",
-    "fills": f"{_POSITIONS}, left_column VARCHAR, right_column BIGINT",
-    "entries": """attribute VARCHAR, kind VARCHAR, weight DOUBLE, scale VARCHAR, power DOUBLE,
-        min DOUBLE, max DOUBLE, mean DOUBLE, stddev DOUBLE, iqr DOUBLE, period DOUBLE,
-        levels VARCHAR[], counts DOUBLE[], points DOUBLE[], cdf DOUBLE[], if_missing VARCHAR,
-        missing_values VARCHAR[], note VARCHAR""",
-}
-_RESULT_OF_JOB = {
-    "knn": "matches",
-    "pairs": "matches",
-    "predict": "votes",
-    "cluster": "members",
-    "impute": "fills",
-    "fit": "entries",
-}
+
+
+def _result_columns(job: str) -> str:
+    """What a job's Python half returns, which its SQL half declares in a comment."""
+    declaration = fixed_sql(f"jobs/{job}").partition("-- result:")[2].partition("\n\n")[0]
+    return declaration.replace("--", "")
+
+
+_RESULTS = {job: _result_columns(job) for job in job_names()}
 _STEP = "STRUCT(handle BIGINT, returned BIGINT, wants_rows BOOLEAN, is_last BOOLEAN, {})".format(
-    ", ".join(f"{name} STRUCT({fields})[]" for name, fields in _RESULTS.items())
+    ", ".join(f'"{name}" STRUCT({fields})[]' for name, fields in _RESULTS.items())
 )
 _EXPLANATION = """STRUCT(attribute VARCHAR, weight DOUBLE, comparable BOOLEAN, similarity DOUBLE,
     lower_bound DOUBLE, upper_bound DOUBLE)[]"""
@@ -105,9 +96,7 @@ def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.
             **{name: step.rows[name].combine_chunks() for name in step.rows.column_names}
         )
         offsets = to_arrow(np.array([0, len(rows)]))
-        results[_RESULT_OF_JOB[call[0]["job"].as_py()]] = pa.LargeListArray.from_arrays(
-            offsets, rows
-        )
+        results[call[0]["job"].as_py()] = pa.LargeListArray.from_arrays(offsets, rows)
     return _struct(
         handle=_one(next_handle),
         returned=_one(before + len(step.rows or ())),

@@ -8,14 +8,16 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.errors import GowerError
+from duckgower.jobs.batches import Batch
 from duckgower.jobs.matrix import distances
-from duckgower.jobs.prepare import Batch, prepare
-from duckgower.jobs.request import Request
-from duckgower.joins import Join, nearest, within
-from duckgower.kernels.dense import score_pairs
-from duckgower.kernels.score import SIMILARITY
+from duckgower.jobs.prepare import prepare
+from duckgower.jobs.request import Request, whole
+from duckgower.joins import Join, nearest, reaching
+from duckgower.kernels.scoring.dense import score_pairs
+from duckgower.measures import OVERLAP_TOLERANCE, SIMILARITY
 from duckgower.reading.tables import Table
-from duckgower.schema.attributes import OVERLAP_TOLERANCE
+
+CHECKS = {"clusters": whole(1), "seed": whole(0)}
 
 MAX_CLUSTERS = 2_000
 _WHOLE_MATRIX_ROWS = 5_000
@@ -41,15 +43,15 @@ def _solver() -> Solver:
 
 def _eligible(join: Join) -> Integers:
     """The rows that know enough to be a medoid."""
-    known = np.zeros(join.left.shape[1])
-    for rule, places in zip(join.model.rules, join.left, strict=True):
+    known = np.zeros(join.left.size)
+    for rule, places in zip(join.model.rules, join.left.values, strict=True):
         known += rule["weight"] * (rule["compares_gaps"] | ~np.isnan(places))
     return np.flatnonzero(known >= join.min_overlap * known.max() * OVERLAP_TOLERANCE)
 
 
 def _assign(join: Join, medoids: Integers) -> tuple[Integers, float]:
     """Each left row's nearest medoid or -1, and the sum of the distances."""
-    owners = np.full(join.left.shape[1], -1)
+    owners = np.full(join.left.size, -1)
     measures = np.zeros(len(owners))
     for matches in nearest(join.of_rows(right=medoids), 1):
         owners[matches.left], measures[matches.left] = matches.right, matches.measure
@@ -72,7 +74,7 @@ def _refined(
             candidates = np.append(medoids[cluster], rivals)
             members = _some(np.flatnonzero(owners == cluster), _MEMBERS, random)
             closeness = np.zeros(len(candidates))
-            for matches in within(judges.of_rows(members, candidates), 0.0):
+            for matches in reaching(judges.of_rows(members, candidates), 0.0):
                 np.add.at(closeness, matches.right, matches.measure)
             moved[cluster] = candidates[closeness.argmax()]
     return moved
@@ -83,7 +85,7 @@ def _medoids(
 ) -> Generator[Batch, None, Integers]:
     solve, random = _solver(), np.random.default_rng(seed)
     judges = replace(join, min_overlap=0.0).of_rows(
-        _some(np.arange(join.left.shape[1]), _JUDGING_ROWS, random)
+        _some(np.arange(join.left.size), _JUDGING_ROWS, random)
     )
     is_small = len(eligible) <= _WHOLE_MATRIX_ROWS
     sample, matrix, best, least = eligible, None, eligible[:clusters], np.inf
@@ -106,23 +108,25 @@ def _medoids(
     return np.sort(best)
 
 
-def cluster(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
     _, join = prepare(request, left, right)
     if not left.rows:
         return
     eligible = _eligible(join)
-    if request.clusters > min(len(eligible), MAX_CLUSTERS):
+    if request.options["clusters"] > min(len(eligible), MAX_CLUSTERS):
         raise GowerError(
-            f"clusters is {request.clusters}; use at most {min(len(eligible), MAX_CLUSTERS)}, as "
+            f"clusters is {request.options['clusters']}; use at most {min(len(eligible), MAX_CLUSTERS)}, as "
             f"{len(eligible)} rows know enough to be a medoid and the limit is {MAX_CLUSTERS}"
         )
-    medoids = yield from _medoids(join, eligible, request.clusters, request.seed)
+    medoids = yield from _medoids(
+        join, eligible, request.options["clusters"], request.options["seed"]
+    )
     owners, _ = _assign(join, medoids)
     # A row that no medoid overlaps enough goes to the nearest, or else to the first.
     strays = np.flatnonzero(owners < 0)
     owners[strays] = _assign(replace(join, min_overlap=0.0).of_rows(strays), medoids)[0].clip(0)
     owners[medoids] = np.arange(len(medoids))
-    scores = score_pairs(join.model, join.left, join.left.take(medoids[owners], axis=1))
+    scores = score_pairs(join.model, join.left, join.left.take(medoids[owners]))
     columns = {
         "left_position": np.arange(left.rows),
         "right_position": medoids[owners],

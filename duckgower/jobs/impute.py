@@ -7,7 +7,8 @@ import numpy as np
 
 from duckgower.arrays import to_arrow
 from duckgower.encoding import read_values
-from duckgower.jobs.prepare import Batch, prepare
+from duckgower.jobs.batches import Batch
+from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request
 from duckgower.jobs.votes import commonest, lower_median
 from duckgower.joins import nearest
@@ -15,24 +16,24 @@ from duckgower.reading.tables import Table
 from duckgower.reading.text import text_array
 
 
-def impute(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
     attributes, join = prepare(request, left, right)
     right_numbers = {name: number for number, name in enumerate(right.columns, start=1)}
     for index, attribute in enumerate(attributes):
-        takers = np.flatnonzero(np.isnan(join.left[index]))
-        donors = np.flatnonzero(~np.isnan(join.right[index]))
+        takers = np.flatnonzero(np.isnan(join.left.values[index]))
+        donors = np.flatnonzero(~np.isnan(join.right.values[index]))
         if not len(takers):
             continue
         source = right.column(attribute.name)
         is_ordered = attribute.kind in ("quantitative", "ordinal")
         # Places would not do for a median: beyond a distribution's tails they are all equal.
-        values = read_values(attribute, source) if is_ordered else join.right[index]
-        others = np.delete(np.arange(len(join.left)), index)
+        values = read_values(attribute, source) if is_ordered else join.right.values[index]
+        others = np.delete(np.arange(len(join.model.rules)), index)
         search = replace(
             join,
-            model=join.model.without(index),
-            left=np.ascontiguousarray(join.left[np.ix_(others, takers)]),
-            right=join.right[others].take(donors, axis=1),
+            model=join.model.of_rules(others),
+            left=join.left.take(takers).of_rules(others),
+            right=join.right.take(donors).of_rules(others),
             is_self=False,
         )
         for matches in nearest(search, request.k):

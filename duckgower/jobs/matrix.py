@@ -1,26 +1,23 @@
 """Distances as NumPy arrays, for libraries that cluster or embed."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.joins import Join, nearest
-from duckgower.kernels.dense import Distances
-from duckgower.schema.attributes import MEASURES, as_distance
+from duckgower.kernels.scoring.dense import Distances
+from duckgower.measures import MEASURES, as_distance
+from duckgower.work import in_parallel
 
 _TASK_WORK = 4_000_000  # in attributes compared
 
 
 def distances(join: Join, square: bool = False) -> Floats:
     """1 - measure between the left rows, or 1 where it is undefined; condensed unless `square`."""
-    rows = join.left.shape[1]
+    rows = join.left.size
     matrix = Distances(join.model, join.left, MEASURES.index(join.measure), square)
-    step = max(1, _TASK_WORK // max(1, join.left.size))
-    with ThreadPoolExecutor(join.threads) as pool:
-        list(
-            pool.map(matrix.fill, (range(at, min(rows, at + step)) for at in range(0, rows, step)))
-        )
+    step = max(1, _TASK_WORK // max(1, join.left.values.size))
+    parts = (range(at, min(rows, at + step)) for at in range(0, rows, step))
+    list(in_parallel(matrix.fill, parts, join.threads))
     if not square:
         return matrix.values
     matrix.values[:: rows + 1] = 0
@@ -29,7 +26,7 @@ def distances(join: Join, square: bool = False) -> Floats:
 
 def graph(join: Join, k: int) -> tuple[Integers, Floats]:
     """Each row and its k - 1 nearest others in a self-join; -1 and infinity where they run out."""
-    rows = join.left.shape[1]
+    rows = join.left.size
     indices, apart = np.full((rows, k), -1), np.full((rows, k), np.inf)
     indices[:, 0], apart[:, 0] = np.arange(rows), 0
     for matches in nearest(join, k - 1) if k > 1 else ():

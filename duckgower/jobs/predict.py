@@ -8,15 +8,18 @@ import pyarrow.compute as pc
 
 from duckgower.arrays import Floats, Integers, to_numpy
 from duckgower.errors import GowerError
-from duckgower.jobs.prepare import Batch, prepare
-from duckgower.jobs.request import Request
+from duckgower.jobs.batches import Batch
+from duckgower.jobs.prepare import prepare
+from duckgower.jobs.request import Request, choice
 from duckgower.jobs.votes import ballots, commonest, runs
-from duckgower.joins import Join, Matches, nearest, within
+from duckgower.joins import Join, Matches, nearest, reaching
+from duckgower.measures import DECIMALS
 from duckgower.reading.columns import Column
 from duckgower.reading.labels import label_codes
 from duckgower.reading.tables import Table, name_key
-from duckgower.schema.attributes import DECIMALS
 from duckgower.schema.infer import gap_markers, guess_kind
+
+CHECKS = {"method": choice("knn", "deodata")}
 
 
 def _read_target(request: Request, column: Column) -> tuple[Floats, Floats]:
@@ -103,21 +106,21 @@ def _by_deodata(join: Join, total_weight: float, tally: _Tally) -> Iterator[floa
     while len(rows):
         lowest, undecided = best - depth, [np.empty(0, np.int64)]
         thresholds = (lowest[rows] - 0.5) / (2 * total_weight) - 2 / DECIMALS
-        for matches in within(join.of_rows(left=rows), thresholds):
+        for matches in reaching(join.of_rows(left=rows), thresholds):
             undecided.append(settle(matches, rows))
             yield 1 - (len(rows) - matches.stop) / len(best) / 2
         rows = np.concatenate(undecided)
         rows, depth = rows[lowest[rows] > 0], max(2 * depth, 1, total_weight // 64)
 
 
-def predict(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
     if left is right:
         raise GowerError("right_table is NULL; name the table whose rows hold the known targets")
     attributes, join = prepare(request, left, right)
     labels, numbers = _read_target(request, right.column(request.target or ""))
     known = np.flatnonzero(~np.isnan(labels))
     join, tally = join.of_rows(right=known), _Tally(left.rows, labels[known], numbers[known])
-    if request.method == "knn":
+    if request.options["method"] == "knn":
         steps = _by_nearest(join, request.k, tally)
     else:
         steps = _by_deodata(join, sum(attribute.weight for attribute in attributes), tally)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
+from duckgower.arrays import Integers
 from duckgower.kernels.jit import inlined
-from duckgower.kernels.lanes import (
+from duckgower.kernels.marks import Marks
+from duckgower.kernels.simd.lanes import (
     COARSE,
     Lanes,
     as_mask,
@@ -31,9 +31,9 @@ from duckgower.kernels.lanes import (
     to_float,
     to_integer,
 )
-from duckgower.kernels.marks import Marks
-from duckgower.kernels.score import CORRECTED, LOWER_BOUND, SIMILARITY, UPPER_BOUND, span
 from duckgower.kernels.tree import Tree
+from duckgower.measures import CORRECTED, LOWER_BOUND, SIMILARITY, UPPER_BOUND
+from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
 _TERM = np.dtype(
@@ -92,6 +92,8 @@ def _group(rule: Any, has_gaps: bool, is_known: bool, measure: int) -> int:
         if rule.compares_gaps:
             return _GAPPED
         return _GENERAL if measure == LOWER_BOUND and rule.has_ends else _CONSTANT
+    if rule.shape == Shape.POINT or rule.shape == Shape.VECTOR:
+        return _GAPPED
     is_binary = rule.shape == Shape.LABEL or rule.shape == Shape.FLAG
     if is_binary or (rule.shape == Shape.LINE and rule.power == 1):
         return _GAPPED if has_gaps else _PLAIN
@@ -100,7 +102,7 @@ def _group(rule: Any, has_gaps: bool, is_known: bool, measure: int) -> int:
 
 @inlined
 def aim_terms(
-    model: Model, tree: Tree, places: Floats, marks: Marks, row: int, measure: int, terms: Terms
+    model: Model, tree: Tree, left: Rows, marks: Marks, row: int, measure: int, terms: Terms
 ) -> float:
     """Set up the terms for a left row. Return the weight that it knows; -1 if it lacks a key."""
     known = 0.0
@@ -122,7 +124,8 @@ def aim_terms(
         if is_known:
             term.low, term.high = _widened(rule, point, marks[axis.upper_row, row])
             if rule.shape == Shape.SET:
-                start, stop = span(model, rule, places[index, row])
+                value = int(left.values[index, row])
+                start, stop = left.offsets[value], left.offsets[value + 1]
                 term.least = stop - start
                 term.shape = Shape.SET if stop > start else Shape.FLAG
         elif group == _GENERAL:

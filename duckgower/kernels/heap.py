@@ -2,8 +2,8 @@
 
 from duckgower.arrays import Floats
 from duckgower.kernels.jit import inlined
-from duckgower.kernels.lanes import EXACT, load, store
-from duckgower.kernels.score import COMPARED, LOWER_BOUND
+from duckgower.kernels.simd.lanes import EXACT, load, store
+from duckgower.measures import COMPARED, LOWER_BOUND
 
 MEASURE, RIGHT, LEFT = range(COMPARED + 1, EXACT)
 """A record is one vector: the scores up to COMPARED, and then these."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
+from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
 Marks = NDArray[np.float32]
@@ -32,28 +32,29 @@ def origins(model: Model, places: Floats) -> Floats:
     return np.where(model.rules["shape"] == Shape.LINE, medians, 0.0)
 
 
-def _signatures(model: Model, starts: Floats, stops: Floats) -> Floats:
-    """A bit for each member of each set. Members may share a bit."""
-    sizes = (stops - starts).astype(np.int64)
-    members = model.members[int(starts[0]) : int(stops[-1])]
+def _signatures(rows: Rows) -> Floats:
+    sizes = np.diff(rows.offsets)
     signatures = np.zeros(len(sizes), np.int64)
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    np.bitwise_or.at(signatures, owners, 1 << (members % _SIGNATURE_BITS))
+    np.bitwise_or.at(signatures, owners, 1 << (rows.members[: len(owners)] % _SIGNATURE_BITS))
     return signatures.astype(np.float64)
 
 
-def mark(model: Model, places: Floats, origin: Floats) -> Marks:
+def mark(model: Model, rows: Rows, origin: Floats) -> Marks:
+    places = rows.values
     uppers = upper_rows(model)
     marks = np.empty((uppers.max() + 1, places.shape[1]), np.float32)
     for index, rule in enumerate(model.rules):
         if rule["shape"] in (Shape.STEPS, Shape.SET):
-            spans = model.spans[rule["start"] : rule["stop"]]
+            spans = model.rows_below[rule["start"] :]
             lows, highs = spans[:-1] * rule["inverse"], spans[1:] * rule["inverse"]
             if rule["shape"] == Shape.SET:
-                lows = highs = _signatures(model, spans[:-1], spans[1:])
+                lows = highs = _signatures(rows)
             at = np.nan_to_num(places[index], nan=-1).astype(np.int64)
             marks[index] = np.append(lows, np.nan)[at]
             marks[uppers[index]] = np.append(highs, np.nan)[at]
+        elif rule["shape"] in (Shape.POINT, Shape.VECTOR) or rule["reach"] > 0:
+            marks[index] = 0 * places[index]
         else:
             with np.errstate(over="ignore"):
                 scaled = places[index] - origin[index]

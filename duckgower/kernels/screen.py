@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Integers, aligned
-from duckgower.encoding import Model
 from duckgower.kernels.bounds import Terms, box_cost
 from duckgower.kernels.jit import inlined, kernel
-from duckgower.kernels.lanes import (
+from duckgower.kernels.marks import FULL_SIGNATURE, Marks
+from duckgower.kernels.simd.lanes import (
     BYTES,
     COARSE,
     Lanes,
@@ -32,9 +32,9 @@ from duckgower.kernels.lanes import (
     to_bytes,
     widen,
 )
-from duckgower.kernels.lookup import TABLE, look_up
-from duckgower.kernels.marks import FULL_SIGNATURE, Marks
+from duckgower.kernels.simd.lookup import TABLE, look_up
 from duckgower.kernels.tree import Tree
+from duckgower.rows import Model
 from duckgower.schema.scales import Shape
 
 Bytes = NDArray[np.uint8]

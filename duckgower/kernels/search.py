@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
 from duckgower.kernels.heap import LEFT, replace_worst
 from duckgower.kernels.jit import kernel
-from duckgower.kernels.lanes import COARSE, EXACT, load, store
+from duckgower.kernels.simd.lanes import COARSE, EXACT, load, store
 from duckgower.kernels.splits import split
 from duckgower.kernels.walk import UNRANKED, Index, Queries, Workspace, new_workspace, walk
+from duckgower.rows import Model
 
 
 class Found(NamedTuple):
@@ -77,7 +77,10 @@ def search(model: Model, index: Index, queries: Queries, start: int, stop: int, 
         # Rows that are alike read the same blocks, which are then still in the cache.
         lefts = split(model, np.ascontiguousarray(queries.marks[:, start:stop]), lefts)[0]
     while True:
-        work, offsets = new_workspace(model, index.tree), np.zeros(stop - start + 1, np.int64)
+        work, offsets = (
+            new_workspace(model, index.tree, queries.places),
+            np.zeros(stop - start + 1, np.int64),
+        )
         heaps = _Heaps(start, np.empty((room, EXACT)), *np.zeros((2, stop - start), np.int64))
         _search(model, index, queries, start + lefts, work, heaps)
         found = np.empty((room, EXACT))

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
 from duckgower.kernels.jit import inlined, kernel
-from duckgower.kernels.lanes import COARSE
 from duckgower.kernels.marks import Marks
+from duckgower.kernels.simd.lanes import COARSE
+from duckgower.rows import Model
 from duckgower.schema.scales import Shape
 
 _SAMPLE = 32

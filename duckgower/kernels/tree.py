@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers, aligned
-from duckgower.encoding import Model
-from duckgower.kernels.lanes import COARSE
 from duckgower.kernels.marks import Marks, mark, origins, upper_rows
+from duckgower.kernels.simd.lanes import COARSE
 from duckgower.kernels.splits import gather, split
 from duckgower.kernels.twins import next_twins
+from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
 _AXIS = np.dtype([("upper_row", np.int64), ("has_gaps", np.bool_)], align=True)
@@ -33,6 +33,7 @@ class Tree(NamedTuple):
     """By leaf and lane: the first row of the table with these values."""
     next_twin: Integers
     places: Floats
+    right: Rows
     axes: NDArray[Any]
     ends: Marks
     """The marks of both ends of each domain."""
@@ -92,13 +93,14 @@ def _fill_nodes(model: Model, tree: Tree, levels: list[tuple[Integers, Integers]
     tree.axes["upper_row"], tree.axes["has_gaps"] = upper_rows(model), lacking[0, : len(is_set)]
 
 
-def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bool) -> Tree:
+def build_tree(model: Model, right: Rows, previous: Integers | None, sort: bool) -> Tree:
     """Index at least one row, given its chains of twins if they are known.
 
     Unsorted, the tree prunes little, but it costs next to nothing and its leaves are full.
     """
+    places = right.values
     rules, origin = model.rules, origins(model, places)
-    marks = mark(model, places, origin)
+    marks = mark(model, right, origin)
     if previous is None:
         previous = np.full(places.shape[1], -1)
     order = np.flatnonzero(previous < 0)
@@ -118,8 +120,9 @@ def build_tree(model: Model, places: Floats, previous: Integers | None, sort: bo
         rows=order[items],
         next_twin=next_twins(previous),
         places=places,
+        right=right,
         axes=np.empty(len(rules), _AXIS),
-        ends=mark(model, domains, origin),
+        ends=mark(model, Rows(domains), origin),
         origin=origin,
         height=len(levels) + 1,
     )

@@ -6,11 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
 from duckgower.kernels.bounds import Terms, aim_terms, new_terms, price_terms, sift
 from duckgower.kernels.heap import MEASURE, RIGHT, outranks, replace_worst, rise
 from duckgower.kernels.jit import inlined
-from duckgower.kernels.lanes import (
+from duckgower.kernels.marks import Marks
+from duckgower.kernels.scoring.score import (
+    RIGHT_KNOWN,
+    SHARED,
+    fill_tile,
+    new_scores,
+    new_tile,
+    score,
+)
+from duckgower.kernels.screen import Bytes, Screen, new_tables, screen_node, tabulate
+from duckgower.kernels.simd.lanes import (
     COARSE,
     EXACT,
     as_mask,
@@ -22,19 +31,9 @@ from duckgower.kernels.lanes import (
     smallest,
     store,
 )
-from duckgower.kernels.marks import Marks
-from duckgower.kernels.score import (
-    CORRECTED,
-    SHARED,
-    SIMILARITY,
-    fill_tile,
-    new_scores,
-    new_tile,
-    score,
-)
-from duckgower.kernels.screen import Bytes, Screen, new_tables, screen_node, tabulate
 from duckgower.kernels.tree import Tree
-from duckgower.schema.attributes import DECIMALS, OVERLAP_TOLERANCE
+from duckgower.measures import CORRECTED, DECIMALS, OVERLAP_TOLERANCE, SIMILARITY
+from duckgower.rows import Model, Rows
 
 UNRANKED = 2**62
 """As k: every match, in no set order."""
@@ -46,7 +45,7 @@ _FRAME = np.dtype([("block", np.int64), ("pending", np.int64), ("limit", np.floa
 
 
 class Queries(NamedTuple):
-    places: Floats
+    places: Rows
     marks: Marks
     previous_twin: Integers
     thresholds: Floats
@@ -55,6 +54,7 @@ class Queries(NamedTuple):
     measure: int
     min_overlap: float
     least_weight: float
+    fuller_overlap: float
 
 
 class Index(NamedTuple):
@@ -72,21 +72,21 @@ class Workspace(NamedTuple):
     excess: Marks
     candidates: Integers
     """Right rows that wait to be scored."""
-    left_tile: Floats
-    right_tile: Floats
+    left_tile: Rows
+    right_tile: Rows
     scores: Floats
     sifted: Integers
 
 
-def new_workspace(model: Model, tree: Tree) -> Workspace:
+def new_workspace(model: Model, tree: Tree, left: Rows) -> Workspace:
     return Workspace(
         terms=new_terms(model),
         tables=new_tables(model),
         frames=np.zeros(tree.height, _FRAME),
         excess=np.empty((tree.height, COARSE), np.float32),
         candidates=np.empty(EXACT + _MOST_SCREENED, np.int64),
-        left_tile=new_tile(model),
-        right_tile=new_tile(model),
+        left_tile=left._replace(values=new_tile(model)),
+        right_tile=tree.right._replace(values=new_tile(model)),
         scores=new_scores(model),
         sifted=np.zeros(1, np.int64),
     )
@@ -125,7 +125,7 @@ def _keep(
 def _score_rows(model: Model, tree: Tree, work: Workspace, rows: Integers) -> None:
     for at in range(len(rows)):
         for index in range(len(tree.places)):
-            work.right_tile[index, at] = tree.places[index, np.uint64(rows[at])]
+            work.right_tile.values[index, at] = tree.places[index, np.uint64(rows[at])]
     score(model, work.left_tile, 0, work.right_tile, 0, len(rows), work.scores)
 
 
@@ -190,7 +190,7 @@ def walk(
     needed, spare = _overlap(queries, known)
     if spare < 0:
         return size
-    fill_tile(work.left_tile, queries.places, left)
+    fill_tile(work.left_tile.values, queries.places.values, left)
     root = work.frames[0]
     root.block, root.pending, root.limit = index.parts[part, 0], index.parts[part, 1], _UNSIFTED
     depth, waiting, priced, tabulated, constant = 0, 0, np.inf, np.inf, 0.0
@@ -201,7 +201,8 @@ def walk(
             waiting -= len(rows)
             _score_rows(model, tree, work, rows)
             for at in range(len(rows)):
-                if scores[measure, at] >= goal and scores[SHARED, at] >= needed:
+                theirs = queries.fuller_overlap * scores[RIGHT_KNOWN, at] * OVERLAP_TOLERANCE
+                if scores[measure, at] >= goal and scores[SHARED, at] >= max(needed, theirs):
                     size = _keep(tree, queries, scores, at, rows[at], records, size)
                     if size < 0:
                         return size

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duckgower.arrays import Flags, Floats, Integers, is_null, to_numpy
+from duckgower.database import evaluate
 from duckgower.errors import GowerError
-from duckgower.reading.text import GAP_MARKERS, cell_numbers, evaluate, parse_numbers, text_array
+from duckgower.reading.text import GAP_MARKERS, cell_numbers, parse_numbers, text_array
 
 Family = Literal["number", "time", "flag", "text", "list", "other"]
 
@@ -143,7 +144,7 @@ class Column:
                 numbers.astype(np.float32).astype(float) if self.type == pa.float32() else numbers
             )
 
-    def numbers(self, missing_values: tuple[str, ...] = ()) -> Floats:
+    def numbers(self, missing_values: tuple[str, ...] = (), format: str | None = None) -> Floats:
         """Each row as a number, times in seconds, and NaN where it is missing."""
         numbers = self._raw_numbers()
         if self.is_text:

@@ -21,6 +21,8 @@ class Table:
     rows: int
     columns: dict[str, Column]
     """In the table's order. A column that is not needed may be empty."""
+    time_zone: str = "UTC"
+    """The session's, in which SQL's `=` reads a time without a zone beside one that has one."""
 
     @cached_property
     def _by_key(self) -> dict[str, Column]:

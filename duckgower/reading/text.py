@@ -1,14 +1,14 @@
 """What text may stand for: a gap, a truth value, a number or a list. DuckDB does the parsing."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from importlib import resources
+from functools import lru_cache
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from duckgower.arrays import Flags, Floats, is_null, to_numpy
+from duckgower.database import evaluate
+from duckgower.reading.formats import format_sql
 
 GAP_MARKERS = ("", "NA", "N/A", "NaN", "NULL", "?", "n/a", "nan", "null", "#N/A")
 """Text that stands for a missing value, once surrounding spaces are taken off."""
@@ -20,27 +20,9 @@ TRUTH_WORDS = {
 """How a flag is spelled in text, in lower case."""
 
 
-def fixed_sql(name: str) -> str:
-    """The text of a file in sql/."""
-    return resources.files("duckgower").joinpath("sql", f"{name}.sql").read_text("utf-8")
-
-
-@cache
-def _scratch() -> duckdb.DuckDBPyConnection:
-    # A UDF that queried the connection that called it would hang.
-    return duckdb.connect(config={"threads": 1})
-
-
-def evaluate(expression: str, values: pa.Array, column: str = "value") -> pa.Array:
-    """One of our own SQL expressions over a column, for each of the values."""
-    with _scratch().cursor() as cursor:
-        relation = cursor.from_arrow(pa.table([values], names=[column]).__arrow_c_stream__())
-        return pa.table(relation.project(expression)).column(0).combine_chunks()
-
-
-def parse_numbers(texts: pa.Array) -> tuple[Floats, Flags]:
+def parse_numbers(texts: pa.Array, format: str | None = None) -> tuple[Floats, Flags]:
     """Each text as a number or as seconds, and which texts are neither. Those become NaN."""
-    parsed = evaluate(fixed_sql("text_as_number"), texts)
+    parsed = evaluate(format_sql(format), texts)
     failed = is_null(parsed)
     return np.where(failed, np.nan, to_numpy(parsed)), failed
 

@@ -3,27 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from duckgower.arrays import Floats
 from duckgower.errors import GowerError, Problems
 from duckgower.schema.entry import Entry
 from duckgower.schema.parse import parse_schema
 from duckgower.schema.scales import SCALES, Ruler, needed_cells, scale_name
-
-MEASURES = ("similarity", "lower_bound", "upper_bound", "corrected")
-
-BOUNDLESS = ("similarity", "distance", "upper_bound")
-"""What can be computed without the domains of the attributes."""
-
-DECIMALS, HALF = 1e12, 0.501
-"""A measure x is reported as floor(x·DECIMALS + HALF) / DECIMALS. With a little more than a half,
-a fraction that lies exactly midway rounds up on every path, whatever its last bit."""
-CORRECTION_MARGIN = 1e-9
-"""G′ takes a gap whose least similarity exceeds G by more than this. G′ jumps where the two are
-equal, so a rounding error must not decide."""
-OVERLAP_TOLERANCE = 1 - 1e-12
-"""The needed overlap is multiplied by this, so that an exact share of the weight is enough."""
 
 TRUTH_LEVELS = (("false", "true"), ("0", "1"))
 """Dichotomous levels that take a flag in any spelling, so that a file's format does not matter."""
@@ -40,11 +23,9 @@ class Attribute:
     """Ordinal or dichotomous. Empty for a dichotomous attribute that takes any truth value."""
     missing_values: tuple[str, ...]
     compares_gaps: bool
-
-
-def as_distance(measure: Floats) -> Floats:
-    """1 - measure, with the decimals of a measure."""
-    return np.floor((1 - measure) * DECIMALS + HALF) / DECIMALS
+    scale: str | None = None
+    format: str | None = None
+    """How text is read as a number or a time."""
 
 
 def _attribute(entry: Entry, bounds: bool) -> Attribute:
@@ -65,6 +46,8 @@ def _attribute(entry: Entry, bounds: bool) -> Attribute:
         levels=() if takes_truths else entry.levels or (),
         missing_values=entry.missing_values or (),
         compares_gaps=entry.if_missing == "compare",
+        scale=scale_name(entry.kind, entry.scale),
+        format=entry.format,
     )
 
 

@@ -26,6 +26,8 @@ class Entry:
     if_missing: str | None = None
     missing_values: tuple[str, ...] | None = None
     note: str | None = None
+    format: str | None = None
+    radius: float | None = None
 
     def blanks(self, cells: tuple[str, ...]) -> list[str]:
         """Which of these cells are blank."""

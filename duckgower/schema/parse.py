@@ -73,7 +73,7 @@ def _numbers(cell: object) -> tuple[float, ...] | None:
 
 _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(CELLS, _number),
-    **dict.fromkeys(("attribute", "note"), _text),
+    **dict.fromkeys(("attribute", "note", "format"), _text),
     **dict.fromkeys(("scale", "if_missing"), _word),
     **dict.fromkeys(("counts", "points", "cdf"), _numbers),
     "kind": lambda cell: _EVERYDAY_KINDS.get(_word(cell), _word(cell)),

@@ -28,6 +28,8 @@ class Shape(IntEnum):
     CIRCLE = 3  # the shorter way round, over spread, which is half the period
     STEPS = 4  # 0 if x = y, else (1 + the rows on the levels between x and y) / spread
     SET = 5  # Jaccard's; two empty sets are not comparable
+    POINT = 6  # min(1, great-circle km / spread)
+    VECTOR = 7  # min(1, 1 - cosine)
 
 
 @dataclass(frozen=True)
@@ -155,10 +157,13 @@ SCALES: dict[str, dict[str | None, Scale]] = {
         "midrank": Scale(_midrank, ("levels", "counts")),
         "podani": Scale(_podani, ("levels", "counts")),
     },
-    "qualitative": {None: Scale(lambda _: Ruler(Shape.LABEL))},
+    "qualitative": dict.fromkeys(("exact", "folded"), Scale(lambda _: Ruler(Shape.LABEL))),
     "dichotomous": {None: Scale(lambda _: Ruler(Shape.FLAG))},
     "circular": {None: Scale(lambda entry: Ruler(Shape.CIRCLE, entry.period / 2), ("period",))},
     "set": {None: Scale(lambda _: Ruler(Shape.SET))},
+    "text": {None: Scale(lambda _: Ruler(Shape.SET))},
+    "point": {None: Scale(lambda entry: Ruler(Shape.POINT, entry.radius), ("radius",))},
+    "vector": {None: Scale(lambda _: Ruler(Shape.VECTOR))},
 }
 """By kind, then by name. The first scale of a kind is its default."""
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Body, Dialect
 from duckgower.compiler.nodes import Node
-from duckgower.reading.text import fixed_sql
+from duckgower.database import fixed_sql
 
 _FLOATS = ("FLOAT", "DOUBLE")
 _DATES = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")

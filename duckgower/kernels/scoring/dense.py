@@ -4,18 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
-from duckgower.encoding import Model
 from duckgower.kernels.jit import kernel
-from duckgower.kernels.lanes import EXACT, lane, load, maximum, store
-from duckgower.kernels.score import SHARED, fill_tile, new_scores, new_tile, rounded, score
+from duckgower.kernels.scoring.score import SHARED, fill_tile, new_scores, new_tile, rounded, score
+from duckgower.kernels.simd.lanes import EXACT, lane, load, maximum, store
+from duckgower.rows import Model, Rows
 
 
-def _padded(places: Floats, spare: int) -> Floats:
+def _padded(rows: Rows, spare: int) -> Rows:
     if not spare:
-        return np.ascontiguousarray(places)
-    padded = np.zeros((len(places), places.shape[1] + spare))
-    padded[:, :-spare] = places
-    return padded
+        return rows._replace(values=np.ascontiguousarray(rows.values))
+    padded = np.full((len(rows.values), rows.size + spare), np.nan)
+    padded[:, :-spare] = rows.values
+    return rows._replace(values=padded)
 
 
 @kernel
@@ -28,16 +28,16 @@ def blank_missing(places: Floats, indexes: Integers, valid: NDArray[np.uint8]) -
 
 
 @kernel
-def _score_pairs(model: Model, left: Floats, right: Floats, scores: Floats, out: Floats) -> None:
-    for at in range(0, left.shape[1], EXACT):
+def _score_pairs(model: Model, left: Rows, right: Rows, scores: Floats, out: Floats) -> None:
+    for at in range(0, left.values.shape[1], EXACT):
         score(model, left, at, right, at, EXACT, scores)
         for row in range(len(out)):
             store(out, row * out.shape[1] + at, load(scores, row * EXACT))
 
 
-def score_pairs(model: Model, left: Floats, right: Floats) -> Floats:
+def score_pairs(model: Model, left: Rows, right: Rows) -> Floats:
     """The four measures and `compared`, of each left row and the right row in the same column."""
-    pairs = left.shape[1]
+    pairs = left.size
     spare = -pairs % EXACT
     out = np.empty((SHARED, pairs + spare))
     _score_pairs(model, _padded(left, spare), _padded(right, spare), new_scores(model), out)
@@ -47,18 +47,18 @@ def score_pairs(model: Model, left: Floats, right: Floats) -> Floats:
 @kernel
 def _fill_distances(
     model: Model,
-    places: Floats,
+    places: Rows,
     measure: int,
     start: int,
     stop: int,
     square: bool,
-    tile: Floats,
+    tile: Rows,
     scores: Floats,
     out: Floats,
 ) -> None:
-    rows = places.shape[1] - EXACT
+    rows = places.values.shape[1] - EXACT
     for row in range(start, stop):
-        fill_tile(tile, places, row)
+        fill_tile(tile.values, places.values, row)
         origin = row * rows - (0 if square else (row + 1) * (row + 2) // 2)
         for other in range(0 if square else row + 1, rows, EXACT):
             score(model, tile, 0, places, other, EXACT, scores)
@@ -73,8 +73,8 @@ def _fill_distances(
 class Distances:
     """1 - measure between all rows, or 1 if undefined: square, or condensed as in SciPy."""
 
-    def __init__(self, model: Model, places: Floats, measure: int, square: bool) -> None:
-        rows = places.shape[1]
+    def __init__(self, model: Model, places: Rows, measure: int, square: bool) -> None:
+        rows = places.size
         self.values = np.empty(rows * rows if square else rows * (rows - 1) // 2)
         self._model, self._places = model, _padded(places, EXACT)
         self._measure, self._square = measure, square
@@ -84,5 +84,5 @@ class Distances:
         model = self._model
         _fill_distances(
             *(model, self._places, self._measure, rows.start, rows.stop, self._square),
-            *(new_tile(model), new_scores(model), self.values),
+            *(self._places._replace(values=new_tile(model)), new_scores(model), self.values),
         )

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 
-from duckgower.kernels.lanes import BYTES, address, define
+from duckgower.kernels.simd.lanes import BYTES, address, define
 
 TABLE = 64
 

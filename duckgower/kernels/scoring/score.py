@@ -1,13 +1,13 @@
 """The four measures in float64, for EXACT pairs of rows at a time."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from duckgower.arrays import Floats
-from duckgower.encoding import Model
 from duckgower.kernels.jit import inlined
-from duckgower.kernels.lanes import (
+from duckgower.kernels.simd.lanes import (
     EXACT,
     Lanes,
     bits,
@@ -23,41 +23,71 @@ from duckgower.kernels.lanes import (
     store,
     with_lane,
 )
-from duckgower.schema.attributes import CORRECTION_MARGIN, DECIMALS, HALF
+from duckgower.measures import (
+    COMPARED,
+    CORRECTED,
+    CORRECTION_MARGIN,
+    DECIMALS,
+    EARTH_RADIUS,
+    HALF,
+    LOWER_BOUND,
+    SIMILARITY,
+    UPPER_BOUND,
+)
+from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
-SIMILARITY, LOWER_BOUND, UPPER_BOUND, CORRECTED, COMPARED, SHARED = range(6)
-"""The rows of a block of scores. SHARED is the weight that both rows know, or -inf if they
-differ in a key."""
-SCORES = 6
+SHARED, RIGHT_KNOWN, SCORES = range(COMPARED + 1, COMPARED + 4)
 
 
 @inlined
 def span(model: Model, rule: Any, place: float) -> tuple[float, float]:
-    """A level's first and last row, or where a set's members start and stop."""
     at = rule.start + int(place)
-    return model.spans[at], model.spans[at + 1]
+    return model.rows_below[at], model.rows_below[at + 1]
 
 
 @inlined
-def _tabled_distance(model: Model, rule: Any, left: float, right: float) -> float:
-    if not abs(left - right) > 0:
+def _chord(rule: Any, lefts: Rows, rights: Rows, left: float, right: float) -> float:
+    total = 0.0
+    for at in range(rule.width):
+        total += (lefts.coordinates[int(left) + at] - rights.coordinates[int(right) + at]) ** 2
+    return total
+
+
+@inlined
+def _kilometres(chord: float) -> float:
+    return 2 * EARTH_RADIUS * math.asin(math.sqrt(chord if chord < 4 else 4.0) / 2)
+
+
+@inlined
+def _tabled_distance(
+    model: Model, rule: Any, lefts: Rows, rights: Rows, left: float, right: float
+) -> float:
+    if not abs(left - right) >= 0:
         return 0.0
-    first_start, first_stop = span(model, rule, left if left < right else right)
-    second_start, second_stop = span(model, rule, right if left < right else left)
     if rule.shape == Shape.STEPS:
-        return float((1 + second_start - first_stop) * rule.inverse)
-    first, second, common = int(first_start), int(second_start), 0
+        first_stop = span(model, rule, left if left < right else right)[1]
+        second_start = span(model, rule, right if left < right else left)[0]
+        return 0.0 if left == right else float((1 + second_start - first_stop) * rule.inverse)
+    if rule.shape != Shape.SET:
+        chord = _chord(rule, lefts, rights, left, right)
+        apart = chord / 2 if rule.shape == Shape.VECTOR else _kilometres(chord) * rule.inverse
+        return apart if apart < 1 else 1.0
+    first, first_stop = lefts.offsets[int(left)], lefts.offsets[int(left) + 1]
+    second, second_stop = rights.offsets[int(right)], rights.offsets[int(right) + 1]
+    sizes, common = first_stop - first + second_stop - second, 0
     while first < first_stop and second < second_stop:
-        order = model.members[first] - model.members[second]
+        order = lefts.members[first] - rights.members[second]
         common += order == 0
         first += order <= 0
         second += order >= 0
-    return 1 - common / (first_stop - first_start + second_stop - second_start - common)
+    return 1 - common / (sizes - common) if sizes else 0.0
 
 
 @inlined
-def _distance(model: Model, rule: Any, left: Lanes, right: Lanes, count: int) -> Lanes:
+def _distance(
+    model: Model, rule: Any, lefts: Rows, rights: Rows, left: Lanes, right: Lanes, count: int
+) -> Lanes:
     """d to the attribute's power. A lane with a gap holds some number in [0, 1]."""
     apart = abs(left - right)
     if rule.shape == Shape.LINE:
@@ -69,7 +99,7 @@ def _distance(model: Model, rule: Any, left: Lanes, right: Lanes, count: int) ->
     else:
         distance = repeat(0.0)
         for at in range(count):
-            tabled = _tabled_distance(model, rule, lane(left, at), lane(right, at))
+            tabled = _tabled_distance(model, rule, lefts, rights, lane(left, at), lane(right, at))
             distance = with_lane(distance, tabled, at)
     if rule.power == 1:
         return distance
@@ -102,26 +132,35 @@ def rounded(measure: Lanes) -> Lanes:
 
 @inlined
 def score(
-    model: Model, left: Floats, left_at: int, right: Floats, right_at: int, count: int, out: Floats
+    model: Model, left: Rows, left_at: int, right: Rows, right_at: int, count: int, out: Floats
 ) -> None:
     """Score `count` pairs of rows, which start at these columns of `left` and `right`.
 
     `out` is from `new_scores`. An undefined measure is NaN.
     """
-    total = weight = compared = shared = repeat(0.0)
+    total = weight = compared = shared = right_known = repeat(0.0)
     gap_total = gap_weight = hopeful_weight = best_least = repeat(0.0)
     gapped = 0
     for index in range(len(model.rules)):
         rule = model.rules[index]
-        x = load(left, index * left.shape[1] + left_at)
-        y = load(right, index * right.shape[1] + right_at)
+        x = load(left.values, index * left.values.shape[1] + left_at)
+        y = load(right.values, index * right.values.shape[1] + right_at)
         if rule.weight == 0:
-            shared = select(x == y, shared, -np.inf)
+            apart = abs(x - y)
+            if rule.shape == Shape.POINT:
+                for at in range(count):
+                    if lane(apart, at) >= 0:
+                        chord = _chord(rule, left, right, lane(x, at), lane(y, at))
+                        apart = with_lane(apart, _kilometres(chord) - 1e-9, at)
+            elif rule.reach > 0:
+                apart -= 4e-16 * maximum(abs(x), abs(y))
+            shared = select(apart <= rule.reach, shared, -np.inf)
             continue
-        similarity = 1.0 - _distance(model, rule, x, y, count)
+        similarity = 1.0 - _distance(model, rule, left, right, x, y, count)
         gap, least = is_nan(x) | is_nan(y), repeat(0.0)
         store(out, (SCORES + index) * EXACT, least)
         gapped |= bits(gap)
+        right_known += select(is_nan(y) & (not rule.compares_gaps), 0.0, rule.weight)
         if not (gapped or rule.has_absence):  # What follows comes to the same, but slower.
             total, weight = total + rule.weight * similarity, weight + rule.weight
             compared, shared = compared + 1.0, shared + rule.weight
@@ -141,7 +180,9 @@ def score(
                 # Of two missing values, one may lie at an end of the domain.
                 known = select(is_nan(known), rule.first, known)
                 farther = _farther_end(model, rule, known, count)
-                least = select(gap, 1.0 - _distance(model, rule, known, farther, count), 0.0)
+                least = select(
+                    gap, 1.0 - _distance(model, rule, left, right, known, farther, count), 0.0
+                )
             gap_total += least * rule.weight
             gap_weight += select(gap, rule.weight, 0.0)
             hopeful_weight += select(gap & ~((known == 0.0) & rule.has_absence), rule.weight, 0.0)
@@ -167,6 +208,7 @@ def score(
     store(out, CORRECTED * EXACT, corrected)
     store(out, COMPARED * EXACT, compared)
     store(out, SHARED * EXACT, shared)
+    store(out, RIGHT_KNOWN * EXACT, right_known)
 
 
 def new_scores(model: Model) -> Floats:

@@ -1,67 +1,25 @@
-"""Stage 3: attributes and tables become the arrays that kernels take.
+"""Encodes tables by their attributes."""
 
-A table is encoded as places: one float64 for each attribute and row, NaN where it is missing.
-"""
-
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, Integers
+from duckgower.arrays import Floats
 from duckgower.errors import Problems
 from duckgower.reading.columns import Column
 from duckgower.reading.labels import flags, label_codes, level_indexes, set_codes
 from duckgower.reading.tables import Table
+from duckgower.rows import RULE, Model, Rows, normalised
 from duckgower.schema.attributes import Attribute
 from duckgower.schema.scales import Logarithm, Lookup, Normal, Piecewise, Shape, Warp
-
-_RULE = np.dtype(
-    [
-        ("shape", np.int64),
-        ("weight", np.float64),  # The weights add up to 1. A key, which must be equal, has 0.
-        ("power", np.float64),
-        ("inverse", np.float64),  # 1 / spread
-        ("first", np.float64),  # the places of the domain's ends; a circle ends at its period
-        ("last", np.float64),
-        ("start", np.int64),  # the attribute's part of Model.spans
-        ("stop", np.int64),
-        ("has_ends", np.bool_),
-        ("has_absence", np.bool_),  # place 0 is not comparable with itself
-        ("compares_gaps", np.bool_),
-    ],
-    align=True,
-)
 
 _SPECIAL_KEYS = {
     **dict.fromkeys(("inf", "infinity"), 1.75e308),
     **dict.fromkeys(("-inf", "-infinity"), -1.75e308),
     **dict.fromkeys(("nan", "-nan"), 1.76e308),
 }
-
-
-class Model(NamedTuple):
-    rules: NDArray[Any]
-    spans: Floats
-    """By level, the rows below it; by set, where its members start."""
-    members: Integers
-
-    def without(self, index: int) -> "Model":
-        """The model less one attribute."""
-        return self._replace(rules=_normalised(np.delete(self.rules, index)))
-
-    def alone(self, index: int) -> "Model":
-        """The model of one attribute."""
-        return self._replace(rules=_normalised(self.rules[index : index + 1].copy()))
-
-
-def _normalised(rules: NDArray[Any]) -> NDArray[Any]:
-    weights = rules["weight"]
-    if (weighted := weights > 0).any():
-        shares = weights[weighted] / weights.max()
-        weights[weighted] = np.maximum(shares / shares.sum(), np.finfo(float).tiny)
-    return rules
 
 
 def _warped(values: Floats, warp: Warp | None) -> Floats:
@@ -86,7 +44,7 @@ def read_values(attribute: Attribute, column: Column) -> Floats:
         return level_indexes(column, attribute.levels, attribute.missing_values)
     if attribute.kind == "dichotomous":
         return flags(column, attribute.missing_values)
-    return column.numbers(attribute.missing_values)
+    return column.numbers(attribute.missing_values, attribute.format)
 
 
 def _places(attribute: Attribute, column: Column) -> Floats:
@@ -105,14 +63,14 @@ def _rule(attribute: Attribute) -> tuple[Any, ...]:
         first, last = _warped(np.array(ruler.domain), ruler.warp)
     return (
         *(ruler.shape, attribute.weight, attribute.power, min(1 / ruler.spread, 1e308)),
-        *(first, last, 0, 0, ruler.domain is not None),
+        *(first, last, 0, 0, 0, ruler.domain is not None),
         *(ruler.shape in (Shape.FLAG, Shape.SET), attribute.compares_gaps),
     )
 
 
 def attribute_rules(attributes: Sequence[Attribute], keys: int = 0) -> NDArray[Any]:
-    key = (Shape.LABEL, 0, 1, 1, 0, 0, 0, 0, False, False, False)
-    return _normalised(np.array([*map(_rule, attributes), *[key] * keys], _RULE))
+    key = (Shape.LABEL, 0, 1, 1, 0, 0, 0, 0, 0, False, False, False)
+    return normalised(np.array([*map(_rule, attributes), *[key] * keys], RULE))
 
 
 def _key_codes(columns: Sequence[Column]) -> list[Floats]:
@@ -127,12 +85,16 @@ def _key_codes(columns: Sequence[Column]) -> list[Floats]:
 
 
 def encode(
-    attributes: Sequence[Attribute], tables: Sequence[Table], subject: str, keys: Sequence[str] = ()
-) -> tuple[Model, list[Floats]]:
+    attributes: Sequence[Attribute],
+    tables: Sequence[Table],
+    subject: str,
+    keys: Sequence[str] = (),
+    limits: Mapping[str, float] | None = None,
+) -> tuple[Model, list[Rows]]:
     """The model and each table's places. `keys` are columns that must be equal; they come last."""
     rules = attribute_rules(attributes, len(keys))
     places = [np.empty((len(rules), table.rows)) for table in tables]
-    spans, members = [np.empty(0)], [np.empty(0, np.int64)]
+    spans, members, ends = [np.empty(0)], [np.empty(0, np.int64)], [np.zeros(2, np.int64)]
     problems = Problems(subject)
     for index, attribute in enumerate(attributes):
         with problems.at(attribute.name):
@@ -143,13 +105,14 @@ def encode(
                 rows = label_codes(columns, attribute.missing_values)
             elif attribute.kind == "set":
                 rows, items, offsets = set_codes(columns)
-                span = offsets + float(sum(map(len, members)))
+                earlier = sum(map(len, ends)) - 2
+                rows = [np.where(each > 0, each + earlier, each) for each in rows]
+                ends.append(offsets[2:] + sum(map(len, members)))
                 members.append(items)
             else:
                 rows = [_places(attribute, column) for column in columns]
             if len(span):
                 rules["start"][index] = sum(map(len, spans))
-                rules["stop"][index] = rules["start"][index] + len(span)
                 spans.append(span)
             for target, values in zip(places, rows, strict=True):
                 target[index] = values
@@ -159,4 +122,5 @@ def encode(
             for target, values in zip(places, codes, strict=True):
                 target[index] = values
     problems.check()
-    return Model(rules, np.concatenate(spans), np.concatenate(members)), places
+    pools = np.concatenate(ends), np.concatenate(members).astype(np.int32)
+    return Model(rules, np.concatenate(spans)), [Rows(each, *pools) for each in places]

@@ -1,0 +1,1 @@
+"""Indexes of the right rows, which rule out pairs without scoring them."""

@@ -1,0 +1,1 @@
+"""Vector instructions for Numba. Nothing here knows about Gower."""

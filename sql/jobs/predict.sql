@@ -1,0 +1,25 @@
+-- result: left_position BIGINT, right_position BIGINT, support DOUBLE, mean DOUBLE
+
+CREATE MACRO $gower.predict(
+    left_table, right_table, target, method := 'knn', k := 5, schema := NULL, measure := NULL,
+    min_overlap := 0.5, "exclude" := []
+) AS TABLE
+SELECT
+    _gower_left_row AS left_row,
+    -- The marker comes last, and stands in for an unknown target until Python names the fault.
+    struct_extract_at(struct_pack(*COLUMNS(
+        lambda _gower_column:
+            lower(trim(_gower_column)) IN (lower(trim(target::VARCHAR)), '_gower_marker')
+    )), 1) AS vote,
+    _gower_result['support'] AS support,
+    _gower_result['mean'] AS mean
+FROM (
+    SELECT left_row AS _gower_left_row, _gower_result, right_row.*, NULL AS _gower_marker
+    FROM $gower._paired('predict', left_table, right_table, schema, {
+        'target': target, 'method': method, 'k': k, 'min_overlap': min_overlap,
+        'exclude': "exclude",
+        'measure': coalesce(measure, if(method ILIKE '%deodata%', 'lower_bound', 'similarity'))
+    })
+);
+COMMENT ON MACRO TABLE $gower.predict IS
+    'Predicts a column of the right table for each left row, by knn or by Alb''s deodata.';
