@@ -20,8 +20,11 @@ _MARK = "_duckgower"
 _lock = threading.Lock()
 
 
-def _value(con: duckdb.DuckDBPyConnection, query: str) -> Any:
-    return con.execute(query).fetchall()[0][0]
+def _is_in_transaction(con: duckdb.DuckDBPyConnection) -> bool:
+    """Outside BEGIN and COMMIT, each statement is a transaction of its own."""
+    # Not txid_current(), which fails where the current database is SQLite or DuckLake.
+    first, second = (con.execute("SELECT current_transaction_id()").fetchall() for _ in range(2))
+    return first == second
 
 
 def _is_registered(con: duckdb.DuckDBPyConnection, catalog: str) -> bool:
@@ -53,6 +56,14 @@ def _create_udfs(con: duckdb.DuckDBPyConnection) -> None:
             return  # The database has them already, for a catalog of another name.
 
 
+def _macros(quoted_catalog: str) -> str:
+    """The statements that create all macros. Any other `$name` in them stands for sql/name.sql."""
+    template = Template("\n".join(map(fixed_sql, _MACRO_FILES)))
+    values = {"gower": quoted_catalog, "database": str(uuid.uuid4())}
+    included = {name: fixed_sql(name) for name in template.get_identifiers() if name not in values}
+    return template.substitute(values | included)
+
+
 def register(
     con: duckdb.DuckDBPyConnection | None = None, catalog: str = "gower"
 ) -> duckdb.DuckDBPyConnection:
@@ -65,21 +76,15 @@ def register(
     with _lock:
         if _is_registered(con, catalog):
             return con
-        if _value(con, "SELECT txid_current()") == _value(con, "SELECT txid_current()"):
+        if _is_in_transaction(con):
             raise GowerError(
                 "cannot register inside an open transaction; call duckgower.register(con) "
                 "before BEGIN, or after COMMIT"
             )
         _create_udfs(con)
         name = '"{}"'.format(catalog.replace('"', '""'))
-        macros = Template("\n".join(map(fixed_sql, _MACRO_FILES))).substitute(
-            gower=name,
-            plain_row=fixed_sql("plain_row"),
-            table_query=fixed_sql("table_query"),
-            database=uuid.uuid4(),
-        )
         con.execute(f"ATTACH ':memory:' AS {name} (READ_WRITE)")
-        con.execute(f"{macros}\nCREATE SCHEMA {name}.{_MARK}")
+        con.execute(f"{_macros(name)}\nCREATE SCHEMA {name}.{_MARK}")
     return con
 
 
