@@ -1,6 +1,7 @@
 """The command line: `duckgower sql` and `duckgower compile`."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -58,8 +59,17 @@ def _run(con: duckdb.DuckDBPyConnection, statement: duckdb.Statement, max_rows: 
         result.show(max_rows=max_rows, max_width=None if sys.stdout.isatty() else 10_000)
 
 
+def _piped_script() -> str:
+    try:
+        return sys.stdin.read()
+    except UnicodeDecodeError as error:
+        raise GowerError(
+            f"standard input is not UTF-8, at byte {error.start}; save the script as UTF-8"
+        ) from None
+
+
 def _sql(options: argparse.Namespace) -> None:
-    script = sys.stdin.read() if options.query == "-" else options.query
+    script = _piped_script() if options.query == "-" else options.query
     with connect(options.database or ":memory:") as con:
         con.execute(f"SET enable_progress_bar = {sys.stdout.isatty()}")
         for statement in con.extract_statements(script):
@@ -141,8 +151,24 @@ def _say(message: object) -> None:
     print(f"duckgower: {message}", file=sys.stderr)
 
 
+def _use_utf8() -> None:
+    """Pipes and files hold UTF-8, as DuckDB's own do. Only a terminal follows the locale."""
+    for stream, encoding, errors in (
+        (sys.stdin, "utf-8-sig", "strict"),  # Windows programs begin with a byte order mark.
+        (sys.stdout, "utf-8", "strict"),
+        (sys.stderr, "utf-8", "backslashreplace"),
+    ):
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if stream.isatty():
+            stream.reconfigure(errors="replace")
+        else:  # A line break within a label must stay as it is, also on Windows.
+            stream.reconfigure(encoding=encoding, errors=errors, newline="")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
+    _use_utf8()
     options = _parser().parse_args(arguments)
     try:
         with warnings.catch_warnings():

@@ -1,6 +1,7 @@
 """The command line: what it prints, what it leaves alone, and how it ends."""
 
 import io
+import os
 import signal
 import sqlite3
 import subprocess
@@ -146,6 +147,27 @@ def test_a_warning_is_one_line(cli, tmp_path):
     assert code == 0
     [line] = err.splitlines()
     assert line.startswith("duckgower: warning: tree")
+
+
+def under_cp1252(*arguments, script=b""):
+    """As on Windows in Western Europe, where Python gives pipes that encoding."""
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    return subprocess.run(
+        [*COMMAND, *arguments], input=script, env=environment, capture_output=True
+    )
+
+
+def test_pipes_carry_utf8_whatever_the_locale():
+    script = "SELECT 'café 東京' AS place, length(place) AS letters; SELECT error('Łódź')"
+    done = under_cp1252("sql", "-", script=script.encode("utf-8-sig"))
+    assert cells(done.stdout.decode())[-1] == ["café 東京", "7"]
+    assert done.stderr.decode() == "duckgower: Łódź\n"
+
+
+def test_a_script_in_another_encoding_is_refused():
+    done = under_cp1252("sql", "-", script="SELECT 'café'".encode("cp1252"))
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"not UTF-8, at byte 11" in done.stderr
 
 
 def start(query, *options):
