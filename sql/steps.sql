@@ -5,6 +5,10 @@ CREATE MACRO $gower._numbered(_gower_name) AS TABLE
 SELECT row_number() OVER () - 1 AS _gower_position, _gower_row
 FROM query($gower._table(_gower_name)) _gower_row;
 
+-- A numbered table as the two columns _gower_position and _gower_row, which is a struct.
+CREATE MACRO $gower._rows(_gower_name) AS TABLE
+FROM query_table(_gower_name);
+
 -- The size, names and types of a numbered table.
 CREATE MACRO $gower._outline(_gower_name) AS {
     'rows': (SELECT count(*) FROM query_table(_gower_name)),
