@@ -1,4 +1,4 @@
-# From this folder: pip install dbt-duckdb duckgower && dbt build
+# From this folder: pip install ../.. dbt-duckdb && dbt build
 name: penguins
 profile: penguins
 
