@@ -2,8 +2,19 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture
+def jupyter(monkeypatch, tmp_path):
+    """An environment in which a Jupyter kernel runs this interpreter, and reports to nobody."""
+    monkeypatch.setenv("HOME", str(tmp_path))  # No kernel or setting of the user's is found.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PLOOMBER_STATS_ENABLED", "false")
+    monkeypatch.setenv("PLOOMBER_VERSION_CHECK_DISABLED", "true")
+    monkeypatch.setenv("PYTHONWARNINGS", "ignore:PySpark")  # JupySQL imports it if it is there.
 
 
 @pytest.fixture(scope="session")
