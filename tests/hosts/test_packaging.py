@@ -1,4 +1,4 @@
-"""The wheel, the sdist and a git URL, each installed away from the checkout and put to work."""
+"""The wheel, the sdist, a git URL and an editable copy, each installed and put to work."""
 
 import os
 import shutil
@@ -41,30 +41,32 @@ def sources(tmp_path_factory):
     run(sys.executable, "-m", "build", "--outdir", dist, ROOT, cwd=dist)
     [wheel], [sdist] = dist.glob("*.whl"), dist.glob("*.tar.gz")
     repository = commit_a_copy(tmp_path_factory.mktemp("repository"))
-    return {"wheel": wheel, "sdist": sdist, "git": f"git+{repository.as_uri()}"}
+    return {
+        "wheel": [wheel],
+        "sdist": [sdist],
+        "git": [f"git+{repository.as_uri()}"],
+        "editable": ["--editable", repository],
+    }
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_the_repository_has_no_symbolic_link_for_windows_to_lose(sources):
+    repository = sources["editable"][-1]
+    assert [path for path in repository.rglob("*") if path.is_symlink()] == []
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git", "editable"])
 def test_an_installed_copy_runs_the_main_job(sources, source, tmp_path):
     home = tmp_path / "venv"
     venv.create(home, symlinks=True)
     python = home / "bin" / "python"
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-deps",
-        sources[source],
-        cwd=tmp_path,
-    )
+    pip = sys.executable, "-m", "pip", "--python", python
+    run(*pip, "install", "--no-deps", *sources[source], cwd=tmp_path)
     # This lends our dependencies but not the checkout, as one .pth file does not lead to another.
     [site] = home.glob("lib/python*/site-packages")
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     location = run(python, "-c", "import duckgower; print(duckgower.__file__)", cwd=tmp_path)
-    assert Path(location.strip()).is_relative_to(site)
+    folder = sources[source][-1] if source == "editable" else site
+    assert Path(location.strip()).is_relative_to(folder)
 
     shutil.copy(ROOT / "examples" / "lookalikes.py", tmp_path)
     shutil.copytree(ROOT / "examples" / "data", tmp_path / "data")
