@@ -20,7 +20,7 @@ from pyspark.sql import DataFrame, SparkSession
 import duckgower
 import duckgower.spark
 
-K, MISSING, GOAL = 5, 0.1, 30
+K, MISSING = 5, 0.1
 NUMBERS = [f"number{index}" for index in range(6)]
 LABELS = {f"label{levels}": levels for levels in (2, 5, 10, 20)}
 FLAGS = ["flag0", "flag1"]
@@ -129,7 +129,7 @@ def main() -> None:
         f"cross join and window  {peer_time:8.1f} s  (scaled from {sample_time:.1f} s for "
         f"{sampled:,} left rows, of which {fixed:.1f} s is fixed)"
     )
-    print(f"ratio                  {peer_time / our_time:8.1f}x  (goal {GOAL}x); the answers agree")
+    print(f"ratio                  {peer_time / our_time:8.1f}x; the answers agree")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ class Search:
     result: pa.Schema = None
     """The columns that Spark expects back."""
 
-    def join(self, left: Table, right: Table, threads: int = 1) -> Join:
+    def join(self, left: Table, right: Table, *, threads: int = 1) -> Join:
         """The encoded join. A block that is searched for its own rows is given twice."""
         request, sides = self.request, [left] if left is right else [left, right]
         tables = [replace(table, time_zone=self.time_zone) for table in sides]
@@ -77,7 +77,7 @@ class Search:
     def _matches(self, left: Block, right: Block) -> Iterator[pa.RecordBatch]:
         left_table = from_structs(LEFT_TITLE, left.rows)
         right_table = left_table if left is right else from_structs(RIGHT_TITLE, right.rows)
-        join = self.join(left_table, right_table, TaskContext.get().cpus())
+        join = self.join(left_table, right_table, threads=TaskContext.get().cpus())
         k, threshold = self.request.k, self.request.threshold or 0.0
         for found in nearest(join, k, threshold) if self.is_ranked else reaching(join, threshold):
             columns = {"rank": found.rank, **score_columns(found.scores)}

@@ -59,7 +59,8 @@ def _time_zone(frame: DataFrame) -> str:
 
 
 def _blocks(request: Request, frame: DataFrame) -> int:
-    return max(1, math.ceil(frame.count() / int(request.options["block_rows"])))
+    rows: int = frame.count()
+    return max(1, math.ceil(rows / int(request.options["block_rows"])))
 
 
 def _dealt(frame: DataFrame, row: str, blocks: int, other_blocks: int) -> DataFrame:
@@ -131,7 +132,8 @@ def join(request: Request, left: DataFrame, right: DataFrame | None, is_ranked: 
         _check_collations(request, frame, outline)
     attributes = _attributes(request, outlines[0])
     search = Search(attributes, request, is_ranked, right is None, _time_zone(left))
-    search.join(*outlines)  # Joining no rows reports a misnamed column here, not from an executor.
+    # Joining no rows reports a misnamed column here, and not from deep in an executor.
+    search.join(*outlines)
 
     cells, right_blocks = _cells(request, left, right)
     found = _searched(search, cells)
