@@ -1,15 +1,18 @@
 -- The joins of a compiled schema. They take the names of tables, and return left_row, right_row,
 -- rank (knn only), the four measures and compared. The compiler fills in the names and formulas.
 
--- A table's rows, numbered, each with its places on the attributes' rulers.
+-- A table's rows, numbered and read: each has what its attributes compare, and the weight it knows.
 CREATE OR REPLACE MACRO $placed(_gower_name) AS TABLE
+SELECT *, $known AS known_weight
+FROM (
     SELECT
         row_number() OVER () AS position,
         _gower_source AS whole_row,
         $places
     FROM query(
 $table_query
-    ) AS _gower_source;
+    ) AS _gower_source
+) AS _gower_l;
 
 -- The table's name, or an error for the first bad argument. A name is needed to plan the query,
 -- so the error comes before any row is read.
@@ -46,7 +49,8 @@ FROM (
         _gower_l.whole_row AS left_row,
         _gower_r.whole_row AS right_row,
         _gower_l.least_score,
-        _gower_l.least_overlap,
+        _gower_l.known_weight * $overlap_tolerance AS left_weight,
+        _gower_r.known_weight * $overlap_tolerance AS right_weight,
         $measures,
         ($compared)::INTEGER AS compared,
         $known_in_both AS overlap
@@ -69,15 +73,11 @@ WITH
                 WHEN least(k::DOUBLE, count(*)) < 1e6 THEN least(k::DOUBLE, count(*) + 1, 999999)
                 ELSE error(concat('k is ', k, '; use at most 999999 on a table of this size'))
             END::BIGINT AS kept,
-            ceil(sqrt((count(*) + 1) / 8 / k::DOUBLE))::BIGINT AS stride
+            ceil(sqrt((count(*) + 1) / 8e0 / k::DOUBLE))::BIGINT AS stride
         FROM _gower_right
     ),
     _gower_open AS MATERIALIZED (
-        SELECT
-            0e0 AS least_score,
-            min_overlap::DOUBLE * ($known) * $overlap_tolerance AS least_overlap,
-            * REPLACE (NULL AS whole_row)
-        FROM _gower_left AS _gower_l
+        SELECT 0e0 AS least_score, * REPLACE (NULL AS whole_row) FROM _gower_left
     ),
     -- The k-th best score in a sample is a floor for the k-th best of all. This size of sample
     -- balances its own cost against that of ranking the pairs that reach the floor.
@@ -91,7 +91,7 @@ WITH
             left_position AS position,
             max(
                 CASE
-                    WHEN overlap >= least_overlap
+                    WHEN overlap >= min_overlap::DOUBLE * left_weight
                         AND (right_table IS NOT NULL OR left_position <> right_position)
                     THEN score
                 END,
@@ -117,7 +117,7 @@ WITH
         FROM $scored('_gower_narrowed', '_gower_right', measure)
         -- One CASE, so that only the first test is run on every pair.
         WHERE CASE WHEN score >= least_score THEN
-            overlap >= least_overlap
+            overlap >= min_overlap::DOUBLE * left_weight
             AND (right_table IS NOT NULL OR left_position <> right_position)
         END
         GROUP BY left_position
@@ -136,19 +136,26 @@ JOIN _gower_right AS _gower_r ON _gower_r.position = -earliness
 ORDER BY left_position ASC, rank ASC;
 
 CREATE OR REPLACE MACRO $pairs(
-    left_table, right_table := NULL, threshold := NULL, measure := 'similarity'
+    left_table, right_table := NULL, threshold := NULL, measure := 'similarity', min_overlap := NULL
 ) AS TABLE
 WITH
-    _gower_left AS MATERIALIZED (FROM $placed($checked(left_table, measure, 1, 0, threshold))),
+    _gower_left AS MATERIALIZED (
+        FROM $placed($checked(left_table, measure, 1, coalesce(min_overlap::VARCHAR, '0'), threshold))
+    ),
     _gower_other AS MATERIALIZED (FROM $placed(coalesce(right_table, left_table))),
     _gower_right AS NOT MATERIALIZED (
         FROM query_table(if(right_table IS NULL, '_gower_left', '_gower_other'))
     ),
     _gower_narrowed AS MATERIALIZED (
-        SELECT threshold::DOUBLE AS least_score, 0 AS least_overlap, * FROM _gower_left
+        SELECT threshold::DOUBLE AS least_score, * FROM _gower_left
     )
 SELECT left_row, right_row, similarity, lower_bound, upper_bound, corrected, compared
 FROM $scored('_gower_narrowed', '_gower_right', measure)
 WHERE CASE WHEN score >= least_score THEN
-    right_table IS NOT NULL OR left_position < right_position
+    (right_table IS NOT NULL OR left_position < right_position)
+    -- The bounds allow for gaps already, and a threshold of 0 asks for every pair.
+    AND overlap >= greatest(left_weight, right_weight) * coalesce(
+        min_overlap::DOUBLE,
+        if(measure IN ('similarity', 'corrected') AND threshold::DOUBLE > 0, 0.5, 0)
+    )
 END;

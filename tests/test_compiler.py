@@ -1,9 +1,11 @@
 """What only the SQL compiler can get wrong. The property tests check its answers at large."""
 
 import itertools
+import math
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import duckdb
 import pytest
@@ -15,11 +17,15 @@ from duckgower.compiler.macros import compile_macros
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import CELLS
 from duckgower.schema.parse import parse_schema
+from duckgower.schema.scales import Shape
 
 SCORES = "similarity, lower_bound, upper_bound, corrected, compared"
 NUMBER = {"kind": "quantitative", "min": 0, "max": 10}
 LABEL = {"kind": "qualitative"}
 FLAG = {"kind": "dichotomous"}
+FOLDED = LABEL | {"scale": "folded"}
+TEXT, VECTOR = {"kind": "text"}, {"kind": "vector"}
+POINT = {"kind": "point", "radius": math.pi * 6371.0088}  # From pole to pole.
 DAYS = NUMBER | {"max": 86400 * 10}
 
 
@@ -61,7 +67,7 @@ def test_stored_macros_need_no_python(tmp_path):
         con = duckdb.connect(sys.argv[1], read_only=True)
         print(con.sql("SELECT p_corrected(a, b) FROM t a, t b WHERE a.x < b.x").fetchall())
         print(con.sql("SELECT left_row.x, corrected FROM p_knn('t')").fetchall())
-        print(con.sql("SELECT similarity FROM p_pairs('t', threshold := 0.1)").fetchall())
+        print(con.sql("SELECT similarity FROM p_pairs('t', NULL, 0.1, 'similarity', 0)").fetchall())
         assert "duckgower" not in sys.modules
     """
     printed = subprocess.check_output([sys.executable, "-c", code, path], text=True)
@@ -168,6 +174,24 @@ def test_a_column_named_value_is_not_taken_for_the_text_being_read(plain):
         (LABEL, "{p: [1]}", "{p: [1]}", 1),
         (LABEL | {"missing_values": ["1.0"]}, "1", "1", None),
         (LABEL | {"missing_values": ["1.0"]}, "'1'", "'1'", 1),
+        (LABEL, "'a' COLLATE NOCASE", "'A' COLLATE NOACCENT", 0),
+        (LABEL, "' 007'", "7", 1),
+        (LABEL, "7", "'7.4'", 0),
+        (LABEL, "'12E3'", "12000", 0),
+        (LABEL, "'T'", "1", 0),
+        (LABEL, "'7'::ENUM('x', '7')", "7.0", 1),
+        (LABEL, "'9007199254740993'", "9007199254740992", 0),
+        (LABEL, "true", "' Yes'", 1),
+        (LABEL, "'maybe'", "false", 0),
+        (LABEL, "'soon'", "DATE '2024-01-01'", 0),
+        (LABEL, "'2024-01-01'", "DATE '2024-01-01'", 1),
+        (LABEL, "TIMESTAMP_NS '2024-01-01'", "TIMESTAMPTZ '2024-01-01 05:00:00+00'", 1),
+        (FOLDED, "e'\\t' || 'E' || chr(769) || 'TÉ' || chr(160)", "'été'::ENUM('été')", 1),
+        (FOLDED, "'ete'", "'été'", 0),
+        (FOLDED, "'a b'", "'a  b'", 0),
+        (FOLDED, "'1'", "1.0", 1),
+        (FOLDED | {"missing_values": ["NA"]}, "'NA'", "'na'", None),
+        (FOLDED | {"missing_values": ["NA"]}, "'Na'", "'na'", 1),
         (FLAG, "' Yes'", "1.0", 1),
         (FLAG, "'f'", "false", None),
         (FLAG | {"missing_values": ["9"]}, "9", "true", None),
@@ -178,6 +202,25 @@ def test_a_column_named_value_is_not_taken_for_the_text_being_read(plain):
         ({"kind": "set"}, "[1, 1, NULL, 2]", "[2, 3, 4]::BIGINT[3]", 0.25),
         ({"kind": "set"}, "[NULL]::INTEGER[]", "[]", None),
         ({"kind": "set"}, "NULL", "['a']", None),
+        (TEXT, "'Jon'", "'JOHN'", 0.5),
+        (TEXT, "' Zoë,  O''Neil!'", "'zoe o neil'", 1),
+        (TEXT, "'東京都'", "'東京'", 0.4),
+        (TEXT, "123", "'12'", 0.4),
+        (TEXT, "'--'", "'a'", None),
+        (TEXT, "'nan'::DOUBLE", "'nan'", None),
+        (TEXT | {"missing_values": ["none"]}, "'none'", "'none'", None),
+        (POINT, "{lat: 0, lon: 171}", "{Longitude: '-171', LATITUDE: 0.0, name: 'x'}", 0.9),
+        (POINT, "{lat: 90, lng: 12}", "{lat: 90, long: -100}", 1),
+        (POINT, "'POINT (370 45)'::GEOMETRY", "'POINT Z (10 -45 3)'::GEOMETRY", 0.5),
+        (POINT, "'POINT EMPTY'::GEOMETRY", "{lat: 0, lon: 0}", None),
+        (POINT, "{lat: 91, lon: NULL}", "{lat: 'inf'::DOUBLE, lon: 0}", None),
+        (POINT, "NULL", "{lat: 0, lon: 0}", None),
+        (VECTOR, "[3, 4, 0]::FLOAT[3]", "[1e300, 0, 0]", 0.6),
+        (VECTOR, "[1, 2]", "[-1.0, -2.0]", 0),
+        (VECTOR, "[1, NULL]", "[1, 2]", None),
+        (VECTOR, "[1, 'inf'::DOUBLE]", "[1, 2]", None),
+        (VECTOR, "[0, 0]", "[]", None),
+        (VECTOR, "NULL", "[1, 2]", None),
     ],
 )
 def test_values_are_read_by_their_type(plain, cells, left, right, expected):
@@ -197,12 +240,20 @@ def test_values_are_read_by_their_type(plain, cells, left, right, expected):
         (NUMBER | {"scale": "log", "min": 10}, "-1", "x: '-1.0' is not positive"),
         ({"kind": "ordinal", "levels": ["a", "b"]}, "'A'", "x: 'A' is not among the levels"),
         (FLAG, "2", "x: '2' is not a truth value"),
+        (NUMBER, "'na' COLLATE NOCASE", "x: 'na' is not a number"),
+        (TEXT, "repeat('a', 1_000_001)", "x: 'a+' has over 1,000,000 characters"),
+        (POINT, "{lat: -90.5, lon: 0}", "x: '-90.5' is not a latitude"),
+        (POINT, "{lat: 1, height: 0}", "x: .*height.* is not a point"),
+        (POINT, "'LINESTRING (0 0, 1 1)'::GEOMETRY", "x: 'LINESTRING .* is not a point"),
+        (VECTOR, "unnest([[1, 2, 3], [1, 2]])", "x: '[23]' and '[23]' are the lengths"),
+        (VECTOR, "range(65_537)", "x: '65537' numbers are over a vector's limit"),
+        (VECTOR, "['a']", r"x: '\[a\]' is not a list of numbers"),
     ],
 )
 def test_a_bad_value_is_an_error_that_names_its_attribute(plain, cells, value, message):
     install(plain, {"x": cells})
     plain.execute(f"CREATE TABLE t AS SELECT {value} AS x")
-    for query in ("SELECT p_similarity(t, t) FROM t", "FROM p_knn('t', 't')"):
+    for query in ("SELECT p_similarity(a, b) FROM t a, t b", "FROM p_knn('t', 't')"):
         with pytest.raises(duckdb.Error, match=message):
             rows(plain, query)
 
@@ -222,6 +273,97 @@ def test_sampling_loses_no_neighbour(plain, measure):
         for matches in reference.knn(schema_of(cells), table, k=2, measure=measure)
         for rank, match in enumerate(matches, start=1)
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("threshold := 0.1", [(1, 2), (2, 3)]),
+        ("threshold := 0.1, measure := 'corrected'", [(1, 2), (2, 3)]),
+        ("threshold := 0.1, measure := 'lower_bound'", [(1, 2), (1, 3), (2, 3)]),
+        ("threshold := 0", [(1, 2), (1, 3), (2, 3)]),
+        ("threshold := 0, min_overlap := 0.6", [(2, 3)]),
+    ],
+)
+def test_pairs_must_share_half_of_what_the_fuller_row_knows(plain, options, expected):
+    install(plain, {"x": LABEL | {"weight": 2}, "y": LABEL, "z": LABEL | {"weight": 3}})
+    records = "(1, 0, 0, 0), (2, 0, 0, NULL), (3, 0, NULL, NULL)"
+    plain.execute(f"CREATE TABLE t AS FROM (VALUES {records}) t(id, x, y, z)")
+    query = f"SELECT left_row.id, right_row.id FROM p_pairs('t', {options}) ORDER BY ALL"
+    assert rows(plain, query) == expected
+
+
+@pytest.mark.parametrize("weights", [(1e308, 1e308), (1e-320, 1e-320), (1e200, 1e-200)])
+def test_weights_may_be_of_any_size(plain, weights):
+    install(plain, {name: NUMBER | {"weight": w} for name, w in zip("xy", weights, strict=True)})
+    left = "(VALUES (1, 1), (NULL, 2), (NULL, NULL)) a(x, y)"
+    found = rows(plain, f"SELECT p_similarity(a, {{x: 4, y: 4}}) FROM {left}")
+    assert found == [(0.7,), (0.8,), (None,)]
+
+
+SETTINGS = [
+    "integer_division = true",
+    "ieee_floating_point_ops = false",
+    "disable_timestamptz_casts = true",
+    "default_order = 'desc'; SET default_null_order = 'nulls_first'",
+    "default_collation = 'nocase.noaccent'",
+    "preserve_insertion_order = false",
+]
+
+
+def test_session_settings_change_nothing(plain):
+    cells = {
+        "day": DAYS,
+        "moment": DAYS,
+        "due": LABEL,
+        "size": {"kind": "ordinal", "levels": ["m", "M"], "missing_values": ["x"]},
+        "gene": LABEL | {"missing_values": ["aa"]},
+        "town": FOLDED,
+        "tags": {"kind": "set"},
+        "name": TEXT,
+    }
+    install(plain, cells)
+    plain.execute("""
+        CREATE TABLE t AS SELECT i AS id,
+            DATE '1970-01-01' + i::INTEGER % 3 AS day, to_timestamp(i % 2 * 9000) AS moment,
+            to_timestamp(i % 2) AS due, ['m', 'M', 'x'][1 + i % 3] AS size,
+            ['AA', 'Aa', 'aa'][1 + i % 3] AS gene, ['Óc', 'óc', 'oc'][1 + i % 3] AS town,
+            [['a', 'A'], ['a'], ['á']][1 + i % 3] AS tags, ['Jon', 'John'][1 + i % 2] AS name
+        FROM range(12) t(i);
+        INSERT INTO t (id) VALUES (12)
+    """)
+    queries = (
+        "SELECT a.id, b.id, p_similarity(a, b) FROM t a, t b ORDER BY a.id ASC, b.id ASC",
+        f"SELECT left_row.id, right_row.id, {SCORES} FROM p_knn('t', k := 2)",
+    )
+    expected = [rows(plain, query) for query in queries]
+    plain.execute("; ".join(f"SET {setting}" for setting in SETTINGS))
+    assert [rows(plain, query) for query in queries] == expected
+
+
+@pytest.mark.parametrize("change", [{"warp": "spiral"}, {"shape": Shape.VECTOR}])
+def test_an_unknown_warp_or_shape_is_an_error(change):
+    [known] = attributes({"x": NUMBER})
+    with pytest.raises((AssertionError, ValueError), match=r"spiral|VECTOR"):
+        compile_macros([replace(known, ruler=replace(known.ruler, **change))], "p")
+
+
+def test_gaps_among_thousands_of_points_and_vectors_disturb_no_other_row(plain):
+    # DuckDB's list functions refuse a NULL anywhere in a chunk, even in a row that they skip.
+    install(plain, {"p": POINT, "v": VECTOR})
+    plain.execute("""
+        CREATE TABLE t AS SELECT i AS id,
+            [NULL, {lat: NULL, lon: 1}, {lat: 0, lon: 0}, {lat: 0, lon: 18}][1 + i % 4] AS p,
+            [NULL, [NULL, 1], [1, 0], [3, 4]][1 + i % 4] AS v
+        FROM range(4400) t(i);
+        CREATE VIEW few AS FROM t WHERE id < 4
+    """)
+    for scored in (
+        "(SELECT p_similarity(few, t) AS similarity FROM few, t)",
+        "p_pairs('few', 't', threshold := 0)",
+    ):
+        counts = dict(rows(plain, f"SELECT similarity, count(similarity) FROM {scored} GROUP BY 1"))
+        assert counts | {None: 0} == {None: 0, 0.75: 2200, 1: 2200}
 
 
 def test_joins_take_ctes_empty_tables_and_any_k(plain):
@@ -249,6 +391,7 @@ def test_scalars_may_stand_in_an_outer_join(plain):
         ("p_knn('t', k := 'many')", "k is many; use a whole number"),
         ("p_knn('t', measure := 'distance')", "measure is distance; use one of similarity"),
         ("p_knn('t', min_overlap := 50)", "min_overlap is 50; use a share"),
+        ("p_pairs('t', threshold := 1, min_overlap := 2)", "min_overlap is 2; use a share"),
         ("p_pairs('t')", "threshold is NULL; use a number from 0 to 1"),
         ("p_pairs('t', threshold := 90)", "threshold is 90; use a number from 0 to 1"),
         ("p_pairs('t', threshold := 1, measure := NULL)", "measure is NULL; use one of"),

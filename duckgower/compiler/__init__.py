@@ -1,1 +1,5 @@
-"""Attributes become plain SQL: values are read, placed on their rulers, compared and summed."""
+"""Attributes become plain SQL.
+
+kinds/ reads and compares one attribute, terms.py says what that adds to the sums, and measures.py
+makes the measures of those. dialects/ spells all this for each engine.
+"""

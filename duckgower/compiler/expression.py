@@ -5,25 +5,38 @@ from functools import partial
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects import DIALECTS, Dialect
-from duckgower.compiler.measures import FORMULAS, Pair
+from duckgower.compiler.kinds import KINDS
+from duckgower.compiler.measures import FORMULAS, Pair, read_row, restored, stored
 from duckgower.compiler.nodes import Node
-from duckgower.compiler.places import side
 from duckgower.errors import GowerError, Problems, suggest
 from duckgower.schema.attributes import Attribute
 
 
 def _measure(dialect: Dialect, attributes: Sequence[Attribute], measure: str, *tables: str) -> Node:
-    def from_places(*places: Node) -> Node:
-        pair = Pair.of_places(dialect, attributes, places[::2], places[1::2])
-        return FORMULAS[measure](pair)
+    rows = [read_row(dialect, attributes, partial(sql.column, table)) for table in tables]
+    left, right = (stored(attributes, row) for row in rows)
+    if len(left) + len(right) > dialect.most_places:
+        return FORMULAS[measure](Pair.of(dialect, attributes, *rows))
 
-    if 2 * len(attributes) > dialect.most_places:
-        rows = (partial(sql.column, table) for table in tables)
-        return FORMULAS[measure](Pair.of_rows(dialect, attributes, *rows))
-    sides = (
-        side(dialect, each, sql.column(table, each.name)) for each in attributes for table in tables
-    )
-    return dialect.let([each.place for each in sides], from_places)
+    def from_names(*names: Node) -> Node:
+        rows = restored(attributes, names[: len(left)]), restored(attributes, names[len(left) :])
+        return FORMULAS[measure](Pair.of(dialect, attributes, *rows))
+
+    return dialect.let([*left, *right], from_names)
+
+
+def _check_support(dialect: Dialect, attributes: Sequence[Attribute]) -> None:
+    problems = Problems(f"dialect {dialect.name!r}")
+    for each in attributes:
+        if dialect.name not in KINDS[each.kind].dialects:
+            problems.add(each.name, f"kind {each.kind!r} is not supported; give it weight 0")
+        elif each.format is not None and not dialect.reads_formats:
+            problems.add(
+                each.name,
+                f"format {each.format!r} is not supported; store the column as numbers or times, "
+                "and set format to NULL",
+            )
+    problems.check()
 
 
 def compile_measure(
@@ -38,9 +51,5 @@ def compile_measure(
         if not isinstance(alias, str) or not alias:
             raise GowerError(f"{argument} is {alias!r}; give the alias of a table, such as 'a'")
     writer = DIALECTS[dialect]()
-    problems = Problems(f"dialect {dialect!r}")
-    for attribute in attributes:
-        if attribute.kind == "set" and not writer.has_lists:
-            problems.add(attribute.name, "kind 'set' is not supported; give it weight 0")
-    problems.check()
+    _check_support(writer, attributes)
     return f"({writer.write(_measure(writer, attributes, measure, left, right))})"

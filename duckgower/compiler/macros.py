@@ -9,9 +9,9 @@ from sqlglot import exp
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Body
 from duckgower.compiler.dialects.duckdb import DuckDB
-from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part
+from duckgower.compiler.kinds import KINDS
+from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part, read_row, restored, stored
 from duckgower.compiler.nodes import Node
-from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term
 from duckgower.database import fixed_sql
 from duckgower.errors import GowerError
@@ -63,24 +63,28 @@ def _field(row: Node, name: str) -> Node:
 
 
 def _narrow(script: _Script, attributes: Sequence[Attribute], measure: str, *rows: Node) -> Node:
-    columns = (partial(_field, row) for row in rows)
-    return FORMULAS[measure](Pair.of_rows(script, attributes, *columns))
+    sides = (read_row(script, attributes, partial(_field, row)) for row in rows)
+    return FORMULAS[measure](Pair.of(script, attributes, *sides))
 
 
 def _all_parts(script: _Script, attributes: Sequence[Attribute], a: Node, b: Node) -> Node:
     """One list of every part of every attribute, which mentions each row and field only once."""
 
-    def from_places(attribute: Attribute, *places: Node) -> Node:
-        term = Term(script, attribute, *(Side(place, place) for place in places))
-        return sql.call("list_value", *(part(term) for part in PARTS))
+    def from_fields(attribute: Attribute, *fields: Node) -> Node:
+        kind = KINDS[attribute.kind]
+        left, right = (kind.stored(kind.read(script, attribute, field)) for field in fields)
 
-    def place(attribute: Attribute, row: Node) -> Node:
-        field = _field(row, attribute.name)
-        return script.let([field], lambda value: side(script, attribute, value).place)
+        def from_names(*names: Node) -> Node:
+            sides = kind.restored(*names[: len(left)]), kind.restored(*names[len(left) :])
+            return sql.call(
+                "list_value", *(part(Term(script, attribute, *sides)) for part in PARTS)
+            )
+
+        return script.let([*left, *right], from_names)
 
     def from_rows(*rows: Node) -> Node:
         lists = (
-            script.let([place(each, row) for row in rows], partial(from_places, each))
+            script.let([_field(row, each.name) for row in rows], partial(from_fields, each))
             for each in attributes
         )
         return sql.call("flatten", sql.call("list_value", *lists))
@@ -105,12 +109,13 @@ def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
         named = (exp.Alias(this=node, alias=sql.name(name)) for name, node in columns.items())
         return ",\n        ".join(map(script.write, named))
 
-    places = {
-        f"place{index}": side(script, each, sql.column("_gower_source", each.name)).place
-        for index, each in enumerate(attributes, start=1)
-    }
-    rows = ([sql.column(table, name) for name in places] for table in ("_gower_l", "_gower_r"))
-    pair = Pair.of_places(script, attributes, *rows)
+    source = read_row(script, attributes, partial(sql.column, "_gower_source"))
+    places = {f"place{at}": node for at, node in enumerate(stored(attributes, source), start=1)}
+    rows = (
+        restored(attributes, [sql.column(table, name) for name in places])
+        for table in ("_gower_l", "_gower_r")
+    )
+    pair = Pair.of(script, attributes, *rows)
     script.fill(
         "compiled_joins",
         **{macro: script.public(macro) for macro in ("knn", "pairs")},

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
+from duckgower.compiler.kinds import KINDS, Side
 from duckgower.compiler.nodes import ZERO, Node
-from duckgower.compiler.places import Side, side
 from duckgower.compiler.terms import Term, has_ends
 from duckgower.measures import CORRECTION_MARGIN, DECIMALS, HALF
 from duckgower.schema.attributes import Attribute
@@ -22,6 +24,30 @@ PARTS: tuple[Part, ...] = (
 )
 """All that the measures read."""
 
+_LEAST_WEIGHT = 1e-250
+"""Relative to the greatest. It leaves room for the smaller numbers that `Dialect.ratio` may add."""
+
+Row = Sequence[Side]
+
+
+def read_row(
+    dialect: Dialect, attributes: Sequence[Attribute], column: Callable[[str], Node]
+) -> Row:
+    """A row, from a function that gives the column of each name."""
+    return [KINDS[each.kind].read(dialect, each, column(each.name)) for each in attributes]
+
+
+def stored(attributes: Sequence[Attribute], row: Row) -> list[Node]:
+    """What to compute once for a row that will be compared many times."""
+    sides = zip(attributes, row, strict=True)
+    return [node for each, side in sides for node in KINDS[each.kind].stored(side)]
+
+
+def restored(attributes: Sequence[Attribute], names: Sequence[Node]) -> Row:
+    """The row again, from the names under which its `stored` parts are held."""
+    kinds, remaining = [KINDS[each.kind] for each in attributes], iter(names)
+    return [kind.restored(*islice(remaining, 1 + kind.needs_value)) for kind in kinds]
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -33,40 +59,24 @@ class Pair:
     """One part of each attribute."""
 
     @classmethod
-    def of_terms(cls, dialect: Dialect, terms: Sequence[Term]) -> Self:
-        return cls(dialect, [term.attribute for term in terms], lambda part: [*map(part, terms)])
+    def of(cls, dialect: Dialect, attributes: Sequence[Attribute], left: Row, right: Row) -> Self:
+        terms = [Term(dialect, *each) for each in zip(attributes, left, right, strict=True)]
+        return cls(dialect, attributes, lambda part: [*map(part, terms)])
 
-    @classmethod
-    def of_rows(
-        cls, dialect: Dialect, attributes: Sequence[Attribute], *rows: Callable[[str], Node]
-    ) -> Self:
-        """Each row is a function from a column's name to its value."""
-        terms = [
-            Term(dialect, each, *(side(dialect, each, row(each.name)) for row in rows))
-            for each in attributes
-        ]
-        return cls.of_terms(dialect, terms)
-
-    @classmethod
-    def of_places(
-        cls, dialect: Dialect, attributes: Sequence[Attribute], *rows: Sequence[Node]
-    ) -> Self:
-        """Each row has been read already, and is one place for each attribute."""
-        terms = [
-            Term(dialect, each, Side(left, left), Side(right, right))
-            for each, left, right in zip(attributes, *rows, strict=True)
-        ]
-        return cls.of_terms(dialect, terms)
+    @cached_property
+    def weights(self) -> list[float]:
+        """With the greatest at 1, so that no sum overflows."""
+        greatest = max(each.weight for each in self.attributes)
+        return [max(each.weight / greatest, _LEAST_WEIGHT) for each in self.attributes]
 
     def weighted(self, part: Part) -> Node:
-        """Σ w·part."""
-        return sql.total(
-            [
-                node if each.weight == 1 else sql.times(each.weight, node)
-                for each, node in zip(self.attributes, self.parts(part), strict=True)
-                if node is not ZERO
-            ]
-        )
+        """Σ w·part, with one multiplication for each different weight."""
+        by_weight: dict[float, list[Node]] = {}
+        for weight, node in zip(self.weights, self.parts(part), strict=True):
+            if node is not ZERO:
+                by_weight.setdefault(weight, []).append(node)
+        sums = {weight: sql.total(nodes) for weight, nodes in by_weight.items()}
+        return sql.total([node if w == 1 else sql.times(w, node) for w, node in sums.items()])
 
     def rounded(self, value: Node) -> Node:
         """To 12 decimals, so that equal fractions tie."""
@@ -106,7 +116,7 @@ def _corrected(pair: Pair) -> Node:
     def raised(scored: Node, weight: Node, *leasts: Node) -> Node:
         bar = sql.plus(sql.over(scored, sql.call("nullif", weight, 0.0)), CORRECTION_MARGIN)
         added = [
-            sql.times(pair.attributes[index].weight, pair.dialect.indicator(sql.below(bar, least)))
+            sql.times(pair.weights[index], pair.dialect.indicator(sql.below(bar, least)))
             for index, least in zip(graded, leasts, strict=True)
         ]
         gained = list(map(sql.times, added, leasts))

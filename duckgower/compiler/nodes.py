@@ -14,6 +14,7 @@ Operand = Node | float
 Branch = tuple[Node, Operand]
 
 _RUN = 16
+"""The most terms that one pair of brackets holds in a long sum."""
 
 NULL, TRUE, FALSE = exp.null(), exp.true(), exp.false()
 ZERO, ONE = exp.Literal(this="0e0", is_string=False), exp.Literal(this="1e0", is_string=False)
@@ -63,6 +64,10 @@ def try_cast(value: Node, type_name: str) -> Node:
     return call("TRY_CAST", exp.Alias(this=value, alias=keyword(type_name)))
 
 
+def collated(value: Node, collation: str) -> Node:
+    return exp.Paren(this=exp.Collate(this=value, expression=name(collation)))
+
+
 def _enclosed(operand: Operand, unless: tuple[type[Node], ...] = ()) -> Node:
     node = number(operand)
     is_operation = isinstance(node, exp.Binary | exp.In | exp.Not)
@@ -81,7 +86,7 @@ plus, minus = (_operator(kind, tighter=(exp.Mul, exp.Div)) for kind in (exp.Add,
 times, over = _operator(exp.Mul), _operator(exp.Div, typed=True)
 equal, below, at_most = _operator(exp.EQ), _operator(exp.LT), _operator(exp.LTE)
 both, either = _operator(exp.And), _operator(exp.Or)
-is_, joined = _operator(exp.Is), _operator(exp.DPipe)
+is_, joined, modulo = _operator(exp.Is), _operator(exp.DPipe), _operator(exp.Mod)
 
 
 def negated(condition: Node) -> Node:
@@ -90,6 +95,10 @@ def negated(condition: Node) -> Node:
 
 def is_null(value: Node) -> Node:
     return is_(value, NULL)
+
+
+def not_null(value: Node) -> Node:
+    return negated(is_null(value))
 
 
 def among(value: Node, choices: Iterable[str | float]) -> Node:

@@ -1,7 +1,7 @@
 """What the compiler asks of an engine, with the answers that most engines share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import count
 from typing import ClassVar
 
@@ -9,9 +9,18 @@ from sqlglot import exp
 
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.nodes import Branch, Node, Operand
+from duckgower.reading.text import TRUTH_WORDS
 
 Body = Callable[..., Node]
 """Builds an expression from the nodes that stand for its variables."""
+
+WHITE_SPACE = (
+    *(*range(0x09, 0x0E), *range(0x1C, 0x21), 0x85, 0xA0, 0x1680),
+    *(*range(0x2000, 0x200B), 0x2028, 0x2029, 0x202F, 0x205F, 0x3000),
+)
+"""The code points that are trimmed off labels and gap markers, as by Python's `strip`."""
+
+UNFOLDABLE = "has a character that this engine cannot fold; set scale to 'exact'"
 
 
 class Dialect(ABC):
@@ -19,7 +28,8 @@ class Dialect(ABC):
 
     name: ClassVar[str]
     text_type: ClassVar[str] = "TEXT"
-    has_lists: ClassVar[bool] = True
+    binary_collation: ClassVar[str] = "C"
+    reads_formats: ClassVar[bool] = False
     most_places: ClassVar[int] = 1600
     """How many places one `let` may name up front. More are written out wherever they are used."""
 
@@ -77,8 +87,8 @@ class Dialect(ABC):
         """A number or truth value as a double, a time as seconds, or else `otherwise` of it."""
 
     @abstractmethod
-    def parse(self, text: Node) -> Node:
-        """The number that the text spells, or NULL."""
+    def parse(self, text: Node, format: str | None = None) -> Node:
+        """The number that the text spells, or NULL. There is no format unless `reads_formats`."""
 
     @abstractmethod
     def not_finite(self, value: Node) -> Node:
@@ -89,14 +99,61 @@ class Dialect(ABC):
         """Stops the query, but only if a row reaches it."""
 
     def is_boolean(self, value: Node) -> Node:
-        """True only if the value is a truth value. It merely spares a flag its check."""
+        """True only if the value is a truth value."""
         return sql.FALSE
+
+    def refuse(self, name: Node, value: Node, problem: str) -> Node:
+        """An error that names the attribute and the value."""
+        place = sql.joined(sql.joined(name, sql.text(": '")), self.as_text(value))
+        return self.fail(sql.joined(place, sql.text(f"' {problem}")))
+
+    # Text
 
     def as_text(self, value: Node) -> Node:
         return sql.cast(value, self.text_type)
 
+    def exact_text(self, value: Node) -> Node:
+        """The value as text that equals only the same characters, whatever its collation."""
+        return sql.collated(self.as_text(value), self.binary_collation)
+
+    @abstractmethod
     def trimmed(self, text: Node) -> Node:
-        return sql.call("trim", text)
+        """Exact text without the WHITE_SPACE at its ends."""
+
+    @abstractmethod
+    def folded(self, text: Node, name: Node) -> Node:
+        """Exact text trimmed, composed (NFC) and in lower case, letter by letter; or an error."""
+
+    def without_special_capitals(self, text: Node) -> Node:
+        """Lowers the capitals that some engines lower by their context or language."""
+        return sql.call("translate", text, sql.text("IİΣ"), sql.text("ii" + "Σ".lower()))
+
+    def truth(self, value: Node) -> Node:
+        """1 or 0 if the value's text is a word for true or false, else NULL."""
+        return self.lookup(sql.call("lower", self.trimmed(self.exact_text(value))), TRUTH_WORDS)
+
+    # Labels
+
+    def same_value(self, first: Node, second: Node) -> Node:
+        """Whether two labels are equal, neither of which is text."""
+        return sql.equal(first, second)
+
+    @abstractmethod
+    def spells(self, first: Node, second: Node) -> Node:
+        """Whether the one of two labels that is text spells the other."""
+
+    # Lists of constants
+
+    def lookup(self, key: Node, numbers: Mapping[str, float] | Mapping[float, int]) -> Node:
+        """The number under this key, or NULL."""
+        keys: list[str | float] = [*numbers]
+        found = list(numbers.values())
+        if not keys:
+            return sql.NULL
+        if keys == found == [0, 1]:
+            return sql.case((sql.among(key, keys), key))
+        position = self.position(key, keys)
+        return position if found == list(range(len(found))) else self.item(found, position)
 
     def position(self, value: Node, items: Sequence[str | float]) -> Node:
         """Where the value first stands among the items, from 0, or NULL."""
@@ -116,9 +173,6 @@ class Dialect(ABC):
             return sql.search([*pieces, (sql.TRUE, sql.NULL)])
 
         return self.let([index], pick)
-
-    def same_label(self, first: Node, second: Node) -> Node:
-        return sql.equal(first, second)
 
     # Arithmetic
 

@@ -1,25 +1,61 @@
 """DuckDB. Its optimiser drops the branches that test for another type than a column has."""
 
+import re
 from collections.abc import Sequence
 
 from sqlglot import exp
 
 from duckgower.compiler import nodes as sql
-from duckgower.compiler.dialects.base import Body, Dialect
+from duckgower.compiler.dialects.base import WHITE_SPACE, Body, Dialect
 from duckgower.compiler.nodes import Node
-from duckgower.database import fixed_sql
+from duckgower.reading.formats import format_sql
 
+_INTEGER_TYPES = "U?[A-Z]*INT(EGER)?|BIGNUM"
+_EXACT_TYPES = rf"{_INTEGER_TYPES}|DECIMAL\([\d,]+\)"
+NUMBER_TYPES = f"{_EXACT_TYPES}|FLOAT|DOUBLE"
 _FLOATS = ("FLOAT", "DOUBLE")
 _DATES = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
 _ZONED = "TIMESTAMP WITH TIME ZONE"
+_SPACES = "[" + "".join(rf"\x{{{code:X}}}" for code in WHITE_SPACE) + "]+"
+_DIGITS = r"\s*[-+]?\d*\.?\d*\s*"
 
 
-def _has_type(value: Node, pattern: str) -> Node:
+def has_type(value: Node, pattern: str) -> Node:
     return sql.call("regexp_full_match", sql.call("typeof", value), sql.text(pattern))
+
+
+def each(items: Node, variable: str, body: Body) -> Node:
+    """The list of what the body makes of each item."""
+    result = body(exp.Column(this=sql.name(variable)))
+    function = exp.Lambda(this=result, expressions=[sql.name(variable)], colon=True)
+    return sql.call("list_transform", items, function)
+
+
+def spliced(expression: str, value: Node) -> Node:
+    """One of the expressions over `value` that the joins evaluate too, on one line."""
+    lines = (line.strip() for line in re.split("\r?\n", expression))
+    written = " ".join(line for line in lines if not line.startswith("--"))
+    return _apply("value", value, lambda _: sql.keyword(written))
 
 
 def _is_one_of(value: Node, *types: str) -> Node:
     return sql.among(sql.call("typeof", value), types)
+
+
+def _replace_types(value: Node, types: Sequence[str], by: str) -> Node:
+    for name in types:
+        value = sql.call("replace_type", value, sql.cast(sql.NULL, name), sql.cast(sql.NULL, by))
+    return value
+
+
+# Under disable_timestamptz_casts, a cast that adds or drops a zone is refused even in a branch
+# that is never taken. These two take such values through text.
+def _as_unzoned(value: Node) -> Node:
+    return sql.try_cast(_replace_types(value, [_ZONED], "VARCHAR"), "TIMESTAMP")
+
+
+def _as_zoned(value: Node) -> Node:
+    return sql.try_cast(_replace_types(value, _DATES, "VARCHAR"), _ZONED)
 
 
 def _epoch(value: Node, type_name: str) -> Node:
@@ -30,22 +66,23 @@ def _list(items: Sequence[Node]) -> Node:
     return sql.call("list_value", *items)
 
 
-def _apply(variable: str, value: Node, body: Node) -> Node:
-    function = exp.Lambda(this=body, expressions=[sql.name(variable)], colon=True)
-    return sql.call("list_extract", sql.call("list_transform", _list([value]), function), 1)
+def _apply(variable: str, value: Node, body: Body) -> Node:
+    return sql.call("list_extract", each(_list([value]), variable, body), 1)
 
 
 class DuckDB(Dialect):
     name = "duckdb"
+    reads_formats = True
     most_places = 0  # A lambda costs more than reading twice.
 
     def bind(self, variable: str, values: Sequence[Node], body: Body) -> Node:
         # A lambda, as a subquery may not stand in every join condition.
-        bound = exp.Column(this=sql.name(variable))
+        def unpacked(row: Node) -> Node:
+            return body(*(sql.call("struct_extract", row, at + 1) for at in range(len(values))))
+
         if len(values) == 1:
-            return _apply(variable, values[0], body(bound))
-        fields = (sql.call("struct_extract", bound, index + 1) for index in range(len(values)))
-        return _apply(variable, sql.call("row", *values), body(*fields))
+            return _apply(variable, values[0], body)
+        return _apply(variable, sql.call("row", *values), unpacked)
 
     def let_numbers(self, values: Sequence[Node], body: Body) -> Node:
         # Reading one field of a struct takes time for all of its fields; a list has no such cost.
@@ -55,7 +92,7 @@ class DuckDB(Dialect):
         return self.let([_list(values)], unpacked)
 
     def is_text(self, value: Node) -> Node:
-        return _has_type(value, r"(?s)VARCHAR.*|JSON|UUID|ENUM.*")
+        return has_type(value, r"(?s)VARCHAR.*|JSON|UUID|ENUM.*")
 
     def is_single(self, value: Node) -> Node:
         return _is_one_of(value, "FLOAT")
@@ -67,39 +104,75 @@ class DuckDB(Dialect):
         def seconds(value: Node) -> Node:
             with_offset = sql.joined(sql.text("1970-01-01 "), self.as_text(value))
             return sql.case(
-                (_is_one_of(value, *_DATES), _epoch(value, "TIMESTAMP")),
-                (_is_one_of(value, _ZONED), _epoch(value, "TIMESTAMPTZ")),
+                (_is_one_of(value, *_DATES), sql.call("epoch", _as_unzoned(value))),
+                (_is_one_of(value, _ZONED), sql.call("epoch", _as_zoned(value))),
                 (_is_one_of(value, "TIME", "TIME_NS"), _epoch(value, "TIME")),
                 (_is_one_of(value, "TIME WITH TIME ZONE"), _epoch(with_offset, "TIMESTAMPTZ")),
                 (_is_one_of(value, "INTERVAL"), _epoch(value, "INTERVAL")),
                 otherwise=otherwise(value),
             )
 
-        plain = _has_type(value, r"U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|BOOLEAN|BIGNUM|DECIMAL.*\)")
+        plain = has_type(value, f"{NUMBER_TYPES}|BOOLEAN")
         return sql.case(
             (plain, sql.try_cast(value, "DOUBLE")), otherwise=self.let([value], seconds)
         )
 
-    def parse(self, text: Node) -> Node:
-        lines = fixed_sql("text_as_number").splitlines()
-        reading = " ".join(line.strip() for line in lines if not line.startswith("--"))
-        return _apply("value", text, sql.keyword(reading))
+    def parse(self, text: Node, format: str | None = None) -> Node:
+        return spliced(format_sql(format), text)
 
     def not_finite(self, value: Node) -> Node:
-        def as_(type_name: str) -> Node:
-            return sql.negated(self.is_finite(sql.try_cast(value, type_name)))
-
-        return sql.case(
-            (_is_one_of(value, *_FLOATS), as_("DOUBLE")),
-            (_is_one_of(value, *_DATES, _ZONED), as_("TIMESTAMP")),
-            otherwise=sql.FALSE,
+        finite = sql.case(
+            (_is_one_of(value, *_FLOATS), self.is_finite(sql.try_cast(value, "DOUBLE"))),
+            (_is_one_of(value, *_DATES, _ZONED), self.is_finite(_as_unzoned(value))),
+            otherwise=sql.TRUE,
         )
+        return sql.negated(finite)
 
     def fail(self, message: Node) -> Node:
         return sql.call("error", message)
 
     def trimmed(self, text: Node) -> Node:
-        return sql.call("trim", text, sql.keyword(r"e' \t\n\r' || chr(160)"))
+        # Most text starts and ends with a printed ASCII character, which is quick to see.
+        codes = (sql.call("unicode", end) for end in (text, sql.call("right", text, 1)))
+        low, high = sql.number(ord("!")), sql.number(ord("~"))
+        printed = (exp.Between(this=code, low=low, high=high) for code in codes)
+        ends = sql.text(f"^{_SPACES}|{_SPACES}$")
+        trimmed = sql.call("regexp_replace", text, ends, sql.text(""), sql.text("g"))
+        return self.exact_text(sql.case((sql.both(*printed), text), otherwise=trimmed))
+
+    def folded(self, text: Node, name: Node) -> Node:
+        return sql.call("lower", sql.call("nfc_normalize", self.trimmed(text)))
+
+    def same_value(self, first: Node, second: Node) -> Node:
+        # Two texts never get here, but `=` would not bind if their collations differed.
+        return sql.equal(_replace_types(first, ["VARCHAR"], "BLOB"), second)
+
+    def spells(self, first: Node, second: Node) -> Node:
+        def from_values(x: Node, y: Node) -> Node:
+            # A cast to an integer would round 7.4, and would read the code 12E3 as a number.
+            digits = [
+                sql.call("regexp_full_match", self.as_text(each), sql.text(_DIGITS))
+                for each in (x, y)
+            ]
+            doubles = sql.equal(sql.try_cast(x, "DOUBLE"), sql.try_cast(y, "DOUBLE"))
+            converted = sql.case(
+                (self.is_text(x), self.same_value(y, self.as_text(x))),
+                otherwise=self.same_value(x, self.as_text(y)),
+            )
+            equal = sql.call("TRY", converted)
+            return sql.case(
+                (
+                    sql.either(self.is_boolean(x), self.is_boolean(y)),
+                    sql.equal(self.truth(x), self.truth(y)),
+                ),
+                (
+                    sql.either(has_type(x, _EXACT_TYPES), has_type(y, _EXACT_TYPES)),
+                    sql.case((sql.both(doubles, sql.both(*digits)), equal)),
+                ),
+                otherwise=equal,
+            )
+
+        return self.let([first, second], from_values)
 
     def position(self, value: Node, items: Sequence[str | float]) -> Node:
         options = _list([sql.constant(item) for item in items])
@@ -109,12 +182,6 @@ class DuckDB(Dialect):
         options = _list([sql.number(float(item)) for item in items])
         return sql.call("list_extract", options, sql.plus(sql.cast(index, "BIGINT"), 1))
 
-    def same_label(self, first: Node, second: Node) -> Node:
-        # A column of bare NULLs may be INTEGER, to which = would fail to cast the other's text.
-        alike = sql.equal(sql.call("typeof", first), sql.call("typeof", second))
-        known = sql.negated(sql.either(sql.is_null(first), sql.is_null(second)))
-        return sql.case((sql.either(alike, known), sql.equal(first, second)))
-
     def is_finite(self, value: Node) -> Node:
         return sql.call("isfinite", value)
 
@@ -122,8 +189,9 @@ class DuckDB(Dialect):
         return sql.cast(sql.is_(condition, sql.TRUE), "DOUBLE")
 
     def ratio(self, numerator: Node, denominator: Node) -> Node:
-        # nullif would compute the denominator twice.
-        return sql.over(numerator, denominator)
+        # nullif would compute the denominator twice, and some settings make 0 / 0 an error. These
+        # crumbs change no other quotient, but make that one too large for the cast in `floor`.
+        return sql.over(sql.plus(numerator, 1e-290), sql.plus(denominator, 1e-300))
 
     def floor(self, value: Node) -> Node:
         return sql.try_cast(super().floor(value), "BIGINT")

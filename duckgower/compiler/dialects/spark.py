@@ -5,10 +5,20 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from duckgower.compiler import nodes as sql
-from duckgower.compiler.dialects.base import Body, Dialect
+from duckgower.compiler.dialects.base import UNFOLDABLE, WHITE_SPACE, Body, Dialect
 from duckgower.compiler.nodes import Node
 
 _DATE = r"^\s*\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?)?\s*$"
+_NUMBER = r"(?i)^\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)\s*$"
+_DIGITS = r"^\s*[-+]?\d*\.?\d*\s*$"
+_EXACT_TYPES = "[a-z]*int|decimal.*"
+_SPACES = "[" + "".join(rf"\u{code:04X}" for code in WHITE_SPACE) + "]+"
+COMPOSABLE = (
+    r"[\p{M}\u0374\u037E\u0387\u0958-\u095F\u09DC-\u09DF\u0A33-\u0A5E\u0B5C\u0B5D\u0F43-\u0F69"
+    r"\u1100-\u11FF\u1F71-\u1FFD\u2000\u2001\u2126\u212A\u212B\u2329\u232A\u2ADC\uF900-\uFB4E"
+    r"\x{1D15E}-\x{1D1C0}\x{2F800}-\x{2FA1D}]"
+)
+"""Text without these characters is in composed form (NFC) already. Spark cannot compose text."""
 _WITH_OFFSET = "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX"
 _MIDNIGHT = sql.text("$1 00:00:00")
 
@@ -21,6 +31,11 @@ def _has_type(value: Node, pattern: str) -> Node:
     return _matches(sql.call("typeof", value), f"^({pattern})$")
 
 
+def _double(text: Node) -> Node:
+    # A bare cast would take Java's literals too, such as 1d and 0x1p3.
+    return sql.case((_matches(text, _NUMBER), sql.try_cast(text, "DOUBLE")))
+
+
 def _seconds(timestamp: Node) -> Node:
     return sql.over(sql.call("unix_micros", timestamp), 1e6)
 
@@ -28,7 +43,7 @@ def _seconds(timestamp: Node) -> Node:
 def _seconds_in_utc(text: Node) -> Node:
     # Only a date that has a time may have a zone.
     full = sql.call("regexp_replace", sql.call("trim", text), sql.text(r"^(.{10})$"), _MIDNIGHT)
-    return _seconds(sql.try_cast(sql.joined(full, sql.text("Z")), "TIMESTAMP"))
+    return _seconds(sql.try_cast(sql.joined(full, sql.text("Z")), "TIMESTAMP_LTZ"))
 
 
 class Spark(Dialect):
@@ -50,6 +65,9 @@ class Spark(Dialect):
     def is_single(self, value: Node) -> Node:
         return _has_type(value, "float")
 
+    def is_boolean(self, value: Node) -> Node:
+        return _has_type(value, "boolean")
+
     def as_number(self, value: Node, otherwise: Body) -> Node:
         text = self.as_text(value)
         # A zoned timestamp's text is in local time, which repeats an hour when the clocks go back.
@@ -60,18 +78,16 @@ class Spark(Dialect):
             sql.text("$[0]"),
         )
         return sql.case(
-            (_has_type(value, "[a-z]*int|double|decimal.*"), sql.try_cast(text, "DOUBLE")),
+            (_has_type(value, f"{_EXACT_TYPES}|double"), sql.try_cast(text, "DOUBLE")),
             (self.is_single(value), sql.cast(sql.try_cast(text, "FLOAT"), "DOUBLE")),
-            (_has_type(value, "boolean"), self.position(text, ("false", "true"))),
+            (self.is_boolean(value), self.position(text, ("false", "true"))),
             (_has_type(value, "date|timestamp_ntz"), _seconds_in_utc(text)),
-            (_has_type(value, "timestamp"), _seconds(sql.try_cast(zoned, "TIMESTAMP"))),
+            (_has_type(value, "timestamp"), _seconds(sql.try_cast(zoned, "TIMESTAMP_LTZ"))),
             otherwise=otherwise(value),
         )
 
-    def parse(self, text: Node) -> Node:
-        return sql.case(
-            (_matches(text, _DATE), _seconds_in_utc(text)), otherwise=sql.try_cast(text, "DOUBLE")
-        )
+    def parse(self, text: Node, format: str | None = None) -> Node:
+        return sql.case((_matches(text, _DATE), _seconds_in_utc(text)), otherwise=_double(text))
 
     def not_finite(self, value: Node) -> Node:
         spelled = sql.among(self.as_text(value), ("NaN", "Infinity", "-Infinity"))
@@ -79,6 +95,36 @@ class Spark(Dialect):
 
     def fail(self, message: Node) -> Node:
         return sql.call("raise_error", message)
+
+    def exact_text(self, value: Node) -> Node:
+        return sql.call("collate", self.as_text(value), sql.text("UTF8_BINARY"))
+
+    def trimmed(self, text: Node) -> Node:
+        return sql.call("regexp_replace", text, sql.text(rf"^{_SPACES}|{_SPACES}\z"), sql.text(""))
+
+    def folded(self, text: Node, name: Node) -> Node:
+        trimmed = self.trimmed(text)
+        return sql.case(
+            (_matches(trimmed, COMPOSABLE), self.refuse(name, text, UNFOLDABLE)),
+            otherwise=sql.call("lower", self.without_special_capitals(trimmed)),
+        )
+
+    def spells(self, first: Node, second: Node) -> Node:
+        def either(pattern: str) -> Node:
+            return sql.either(_has_type(first, pattern), _has_type(second, pattern))
+
+        def same(read: Body) -> Node:
+            return sql.equal(read(self.exact_text(first)), read(self.exact_text(second)))
+
+        def digits(text: Node) -> Node:
+            return sql.case((_matches(text, _DIGITS), sql.try_cast(text, "DECIMAL(38, 18)")))
+
+        return sql.case(
+            (either("boolean"), same(self.truth)),
+            (either(_EXACT_TYPES), same(digits)),
+            (either("float|double"), same(_double)),
+            otherwise=sql.equal(first, second),
+        )
 
     def is_finite(self, value: Node) -> Node:
         return sql.below(sql.call("abs", value), sql.cast(sql.text("Infinity"), "DOUBLE"))

@@ -1,10 +1,10 @@
-"""Puts a value on its attribute's ruler, through the warp if there is one."""
+"""Where a number lies on its attribute's ruler, and how far apart two such places are."""
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import assert_never
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -12,23 +12,12 @@ from numpy.polynomial import chebyshev
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import Branch, Node
-from duckgower.compiler.values import NUMERIC_KINDS, read, refuse
-from duckgower.schema.attributes import Attribute
 from duckgower.schema.scales import Logarithm, Lookup, Normal, Piecewise, Ruler, Shape
 
 _FAR = 9.0
 """Beyond this many standard deviations, Φ is within 1e-18 of 0 or 1."""
 _BEND = 4.5
 """With _FAR, makes t = 3a / (a + _BEND) - 1 run from -1 to 1."""
-
-
-class Side(NamedTuple):
-    """One attribute of one row."""
-
-    value: Node
-    """Before the warp, so cheap. A numeric gap may be NaN or infinite."""
-    place: Node
-    """After the warp. Every gap is NULL."""
 
 
 @cache
@@ -66,49 +55,35 @@ def _interpolate(x: Node, points: Sequence[float], cdf: Sequence[float]) -> Node
     return sql.search([*pieces, (sql.at_most(x, points[-1]), cdf[-1]), (sql.TRUE, 1.0)])
 
 
-def _place_number(dialect: Dialect, ruler: Ruler, x: Node, name: Node) -> Node:
+def place(dialect: Dialect, ruler: Ruler, x: Node, name: Node) -> Node:
+    """Where a finite number or a level's index lies. `name` is the attribute's, for errors."""
     match ruler.warp:
+        case None if ruler.shape == Shape.CIRCLE:
+            period = 2 * ruler.spread
+            return sql.minus(x, sql.times(period, sql.call("floor", sql.over(x, period))))
+        case None:
+            return x
         case Logarithm():
             problem = "is not positive; use another scale than log, or list it in missing_values"
-            refusal = refuse(dialect, name, x, problem)
+            refusal = dialect.refuse(name, x, problem)
             return sql.case((sql.below(0.0, x), sql.call("ln", x)), otherwise=refusal)
         case Normal(mean, stddev):
             z = sql.over(sql.minus(x, mean), stddev)
-            return dialect.shared(_phi, [z], lambda z: _phi(dialect, z))
+            return dialect.shared(_phi, [z], partial(_phi, dialect))
         case Piecewise(points, cdf):
             return _interpolate(x, points, cdf)
-    if ruler.shape == Shape.CIRCLE:
-        period = 2 * ruler.spread
-        return sql.minus(x, sql.times(period, sql.call("floor", sql.over(x, period))))
-    return x
-
-
-def _place(dialect: Dialect, attribute: Attribute, value: Node) -> Node:
-    ruler = attribute.ruler
-    if isinstance(ruler.warp, Lookup):
-        return dialect.item(ruler.warp.places, value)
-    if attribute.kind not in NUMERIC_KINDS:
-        return value
-
-    def place_known(value: Node, name: Node) -> Node:
-        return dialect.let(
-            [value],
-            lambda x: sql.case((dialect.is_finite(x), _place_number(dialect, ruler, x, name))),
-        )
-
-    key = (ruler.warp, ruler.spread if ruler.shape == Shape.CIRCLE else None)
-    return dialect.shared(key, [value, sql.text(attribute.name)], place_known)
-
-
-def side(dialect: Dialect, attribute: Attribute, column: Node) -> Side:
-    value = read(dialect, attribute, column)
-    return Side(value, _place(dialect, attribute, value))
+        case Lookup(places):
+            return dialect.item(places, x)
+        case unknown:
+            assert_never(unknown)
 
 
 def ends(ruler: Ruler) -> list[float]:
     """The places of the two ends of the domain, if there is one."""
     domain = ruler.domain or ()
     match ruler.warp:
+        case None:
+            return list(domain)
         case Logarithm():
             return [math.log(end) for end in domain]
         case Normal(mean, stddev):
@@ -117,4 +92,37 @@ def ends(ruler: Ruler) -> list[float]:
             return [float(np.interp(end, points, cdf, left=0, right=1)) for end in domain]
         case Lookup(places):
             return [places[int(end)] for end in domain]
-    return list(domain)
+        case unknown:
+            assert_never(unknown)
+
+
+def _apart(x: Node, y: Node) -> Node:
+    return sql.call("abs", sql.minus(x, y))
+
+
+def _around(dialect: Dialect, ruler: Ruler, x: Node, y: Node) -> Node:
+    return dialect.least(_apart(x, y), _apart(sql.number(2 * ruler.spread), _apart(x, y)))
+
+
+def _steps(dialect: Dialect, ruler: Ruler, x: Node, y: Node) -> Node:
+    between = sql.minus(
+        dialect.item(ruler.below, dialect.greatest(x, y)),
+        dialect.item(ruler.below[1:], dialect.least(x, y)),
+    )
+    return sql.case((sql.equal(x, y), 0.0), (sql.below(0.0, _apart(x, y)), sql.plus(1.0, between)))
+
+
+def distance(dialect: Dialect, ruler: Ruler, x: Node, y: Node) -> Node:
+    """d between two places, before the cap at 1. NULL or at least 1 if either is NULL."""
+    match ruler.shape:
+        case Shape.LABEL:
+            return sql.case((sql.equal(x, y), 0.0), otherwise=1.0)
+        case Shape.LINE:
+            length = _apart(x, y)
+        case Shape.CIRCLE:
+            length = dialect.let([x, y], partial(_around, dialect, ruler))
+        case Shape.STEPS:
+            length = dialect.let([x, y], partial(_steps, dialect, ruler))
+        case unknown:
+            raise ValueError(f"two single numbers have no distance of the shape {unknown!r}")
+    return sql.over(length, float(ruler.spread))
