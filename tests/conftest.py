@@ -3,6 +3,7 @@
 DUCKGOWER_EFFORT=50 runs fifty times as many random cases, here and in the schema fuzz.
 """
 
+import math
 import os
 import subprocess
 import sys
@@ -128,9 +129,9 @@ def run_python(code, *arguments):
 # Random cases
 
 SCHEMA_COLUMNS = pa.schema(
-    dict.fromkeys(("attribute", "kind", "scale", "if_missing"), pa.string())
+    dict.fromkeys(("attribute", "kind", "scale", "if_missing", "format"), pa.string())
     | dict.fromkeys(("weight", "power", "min", "max", "mean", "stddev", "iqr"), pa.float64())
-    | {"period": pa.float64()}
+    | dict.fromkeys(("period", "radius"), pa.float64())
     | dict.fromkeys(("levels", "missing_values"), pa.list_(pa.string()))
     | dict.fromkeys(("counts", "points", "cdf"), pa.list_(pa.float64()))
 )
@@ -182,6 +183,53 @@ VARIANTS = {
     "circular": Variant({"kind": "circular", "period": 6}, tuple(range(6)), (-1, 14)),
     "set": Variant({"kind": "set"}, ([], ["a"], ["b", "c"], ["c", "a", "b"]), (["d", "a", "a"],)),
 }
+
+
+def _points(*degrees):
+    return tuple({"lat": lat, "lon": lon} for lat, lon in degrees)
+
+
+RICH_VARIANTS = {
+    "folded": Variant(
+        {"kind": "qualitative", "scale": "folded"},
+        ("Oak", " oak\t", "OAK", "Érable", "e\u0301rable\xa0", "erable"),
+    ),
+    "names": Variant(
+        {"kind": "text"},
+        ("Jon", "JOHN", "José  Núñez", "jose\u0301 nunez", "O'Neil, Jo-Anne", "nanana 42", "x"),
+        ("", " -? ", "Ζωή Øst"),
+    ),
+    "scripts": Variant(
+        {"kind": "text"},
+        (
+            "東京都庁",
+            "京都",
+            "東京、京都。",
+            "กรุงเทพ",
+            "กรุง",
+            "서울",
+            "\u1109\u1165\u110b\u116e\u11af시",
+        ),
+        ("🙂", "𠮷田🙂京都"),
+    ),
+    "date_line": Variant(
+        {"kind": "point", "radius": 300},
+        _points((-17.0, 180.0), (-17, -180), (-16.8, 179.3), (-17.5, -179.1), (-18, 181.5)),
+        _points((17, 0), (None, 179), (-17, math.nan)),
+    ),
+    "poles": Variant(
+        {"kind": "point", "radius": 25_000},
+        _points((90.0, 0.0), (90, 77), (89.5, 10), (89.5, -170), (-89, 3), (0.25, 0.5)),
+        _points((math.inf, 0)),
+    ),
+    "vector": Variant(
+        {"kind": "vector"},
+        ([0.5, 1, 0.25], [2, 4, 1], [1, 0.25, 0.5], [0.75, -1, 3], [-1, -2, -0.5], [0, 0, 7]),
+        ([0, 0, 0], [1, None, 2], [1, math.inf, 2], [1e200, 3e200, 0], [1e-200, 0, 2e-200]),
+    ),
+}
+"""Variants whose values have several spellings, or parts that may be gaps."""
+EVERY_VARIANT = [*VARIANTS.values(), *RICH_VARIANTS.values()]
 NO_SPREAD = [
     _quantitative("range", 2, 2),
     _quantitative("log", 2, 2),
@@ -214,10 +262,13 @@ class Case(NamedTuple):
 
 
 @st.composite
-def cases(draw, first=None, others=(1, 3), within_domain=False):
-    """Small integer tables with gaps, weights and ties, led by one of the variants in `first`."""
+def cases(draw, first=None, others=(1, 3), within_domain=False, pool=None):
+    """Small integer tables with gaps, weights and ties, led by one of the variants in `first`.
+
+    The other attributes are drawn from `pool`, which by default has the plain VARIANTS.
+    """
     random = draw(st.randoms(use_true_random=True))
-    pool = list(VARIANTS.values())
+    pool = pool or list(VARIANTS.values())
     variants = [random.choice(first or pool), *random.choices(pool, k=random.randint(*others))]
     schema = []
     for number, variant in enumerate(variants):

@@ -1,12 +1,13 @@
 """A deliberately naive Gower, in exact fractions, that every path is compared with.
 
 A row is a dict with None for a gap. A schema is a list of dicts, shaped like the rows of a schema
-table. Rows are identified by their position. Floats enter only through ln, Φ, a square root and a
-fractional power. Nothing here comes from the package.
+table. Rows are identified by their position. Floats enter only through ln, Φ, angles, a square root
+and a fractional power. Nothing here comes from the package.
 """
 
 import math
 import statistics
+import unicodedata
 from collections import Counter
 from fractions import Fraction
 from itertools import pairwise
@@ -45,10 +46,22 @@ def without(schema, names):
     return [attribute for attribute in schema if attribute["attribute"] not in names]
 
 
+def _is_unknown(number):
+    return number is None or (isinstance(number, float) and not math.isfinite(number))
+
+
+def _says_nothing(kind, value):
+    if kind == "point":
+        return any(map(_is_unknown, value.values()))
+    if kind == "vector":
+        return any(map(_is_unknown, value)) or not any(value)
+    return kind == "text" and not bigrams(value)
+
+
 def value_of(attribute, row):
     """The row's value, or None for every form of gap."""
     value = row[attribute["attribute"]]
-    if isinstance(value, float) and not math.isfinite(value):
+    if _is_unknown(value) or _says_nothing(attribute.get("kind"), value):
         return None
     return None if str(value) in cell(attribute, "missing_values", ()) else value
 
@@ -137,6 +150,45 @@ QUANTITATIVE = {
 ORDINAL = {"rank": _rank, "empirical": _bins, "midrank": _midrank, "podani": _podani}
 
 
+def folded(label):
+    return unicodedata.normalize("NFC", label.strip()).lower() if isinstance(label, str) else label
+
+
+def bigrams(text):
+    parts = unicodedata.normalize("NFD", str(text).lower())
+    bare = "".join(part for part in parts if unicodedata.category(part)[0] != "M")
+    words = "".join(
+        each if unicodedata.category(each)[0] in "LN" else " "
+        for each in unicodedata.normalize("NFC", bare)
+    ).split()
+    return set(pairwise(f" {' '.join(words)} ")) if words else set()
+
+
+def _jaccard(first, second):
+    return 1 - Fraction(len(first & second), len(first | second))
+
+
+def kilometres(x, y):
+    """The great-circle distance of two points, by the haversine formula."""
+
+    def sine(degrees):  # Exactly 0 at each half turn.
+        return math.sin(math.radians(degrees % 180))
+
+    first, second = exact(x["lat"]), exact(y["lat"])
+    across = (
+        sine(90 - first) * sine(90 - second) * sine((exact(x["lon"]) - exact(y["lon"])) / 2) ** 2
+    )
+    return 2 * 6371.0088 * math.asin(min(1, math.sqrt(sine((first - second) / 2) ** 2 + across)))
+
+
+def _cosine(x, y):
+    def dot(first, second):
+        return sum(Fraction(a) * Fraction(b) for a, b in zip(first, second, strict=True))
+
+    size = Fraction(math.sqrt(dot(x, y) ** 2 / (dot(x, x) * dot(y, y))))
+    return size if dot(x, y) > 0 else -size
+
+
 def is_graded(attribute):
     """Whether the attribute has a domain with two ends, and a spread that is not zero."""
     if attribute["kind"] == "ordinal":
@@ -168,7 +220,15 @@ def distance(attribute, x, y):
     if is_absent(attribute, x) and is_absent(attribute, y):
         return None
     if kind == "set":
-        return 1 - Fraction(len(set(x) & set(y)), len(set(x) | set(y)))
+        return _jaccard(set(x), set(y))
+    if kind == "text":
+        return _jaccard(bigrams(x), bigrams(y))
+    if kind == "point":
+        return _capped(kilometres(x, y), attribute["radius"])
+    if kind == "vector":
+        return min(ONE, 1 - _cosine(x, y))
+    if attribute.get("scale") == "folded":
+        x, y = folded(x), folded(y)
     if kind == "circular":
         period = exact(attribute["period"])
         delta = abs(exact(x) - exact(y)) % period
@@ -326,7 +386,19 @@ def known_weight(schema, *rows):
     )
 
 
-def _matches(schema, left, right, measure, threshold, match_on):
+def is_within(limit, x, y):
+    """Whether two numbers, times or points are at most this far apart. A gap never is."""
+    if isinstance(x, dict) and isinstance(y, dict):
+        is_known = not (_says_nothing("point", x) or _says_nothing("point", y))
+        return is_known and kilometres(x, y) <= limit
+    if _is_unknown(x) or _is_unknown(y):
+        return False
+    if isinstance(x, int | float):
+        return abs(exact(x) - exact(y)) <= exact(limit)
+    return abs(x - y) <= limit
+
+
+def _matches(schema, left, right, measure, threshold, match_on, within):
     schema = without(schema, match_on)
     for i, a in enumerate(left):
         for j, b in enumerate(left if right is None else right):
@@ -334,15 +406,36 @@ def _matches(schema, left, right, measure, threshold, match_on):
                 continue
             if any(a[name] is None or a[name] != b[name] for name in match_on):
                 continue
+            if not all(is_within(most, a[name], b[name]) for name, most in (within or {}).items()):
+                continue
             found = compare(schema, a, b)
             value = rounded(getattr(found, measure))
             if value is not None and (threshold is None or value >= threshold):
                 yield Match(i, j, found)
 
 
-def pairs(schema, left, right=None, *, threshold, measure="similarity", match_on=()):
+def pairs(
+    schema,
+    left,
+    right=None,
+    *,
+    threshold,
+    measure="similarity",
+    match_on=(),
+    min_overlap=None,
+    within=None,
+):
     """The matches, in order of left and then right position."""
-    found = _matches(schema, left, right, measure, threshold, match_on)
+    if min_overlap is None:
+        min_overlap = 0.5 if threshold > 0 and measure in ("similarity", "corrected") else 0
+    compared = without(schema, match_on)
+
+    def overlaps(match):
+        a, b = left[match.left], (left if right is None else right)[match.right]
+        fuller = max(known_weight(compared, a), known_weight(compared, b))
+        return known_weight(compared, a, b) >= exact(min_overlap) * fuller
+
+    found = filter(overlaps, _matches(schema, left, right, measure, threshold, match_on, within))
     return [match for match in found if right is not None or match.left < match.right]
 
 
@@ -356,6 +449,7 @@ def knn(
     threshold=None,
     min_overlap=0.5,
     match_on=(),
+    within=None,
 ):
     """For each left row, its matches in rank order. k = None keeps them all."""
 
@@ -365,7 +459,7 @@ def knn(
 
     compared = without(schema, match_on)
     neighbours = [[] for _ in left]
-    for match in _matches(schema, left, right, measure, threshold, match_on):
+    for match in _matches(schema, left, right, measure, threshold, match_on, within):
         a, b = left[match.left], (left if right is None else right)[match.right]
         if known_weight(compared, a, b) >= exact(min_overlap) * known_weight(compared, a):
             neighbours[match.left].append(match)

@@ -5,7 +5,9 @@ from itertools import product
 import pytest
 import reference
 from conftest import (
+    EVERY_VARIANT,
     NO_SPREAD,
+    RICH_VARIANTS,
     VARIANTS,
     assert_close,
     cases,
@@ -21,7 +23,8 @@ from reference import MEASURES
 
 import duckgower
 
-LEADERS = {name: [variant] for name, variant in VARIANTS.items()} | {"no_spread": NO_SPREAD}
+LEADERS = {name: [variant] for name, variant in (VARIANTS | RICH_VARIANTS).items()}
+LEADERS["no_spread"] = NO_SPREAD
 EVERY_PAIR = "FROM l, r ORDER BY l.id, r.id"
 
 each_variant = pytest.mark.parametrize("variant", LEADERS)
@@ -44,6 +47,24 @@ def ranked(expected):
 
 def paired(expected):
     return [(match.left, match.right, *match.scores.reported()) for match in expected]
+
+
+def keys(case):
+    """Columns for match_on, whose values Python and SQL find equal alike. The first stays."""
+    return [
+        each["attribute"] for each in case.schema[1:] if each["kind"] not in ("point", "vector")
+    ]
+
+
+def limits(case, random):
+    """None, or `within` on some numbers and points. `block` is in no schema."""
+    choices = {"block": [0, 1]}
+    for attribute in case.schema:
+        if attribute["kind"] in ("quantitative", "point"):
+            sizes = [0, 100, 250, 15_000] if attribute["kind"] == "point" else [0, 1, 2.5]
+            choices[attribute["attribute"]] = sizes
+    names = random.sample(list(choices), min(len(choices), random.choice([0, 0, 1, 1, 2])))
+    return {name: random.choice(choices[name]) for name in names} or None
 
 
 def arguments(options):
@@ -69,7 +90,7 @@ def test_compare_explain_and_the_join_equal_the_reference(con, variant, data):
     assert_close(found, ranked(reference.knn(case.schema, case.left, case.right, **options)))
 
 
-@given(case=cases())
+@given(case=cases(pool=EVERY_VARIANT))
 def test_each_scalar_equals_the_reference(con, case):
     case.store(con)
     calls = ", ".join(f"gower.{name}(l, r, 's')" for name in (*MEASURES, "distance"))
@@ -79,7 +100,7 @@ def test_each_scalar_equals_the_reference(con, case):
 
 @each_measure
 @many
-@given(case=cases(), random=st.randoms(use_true_random=True))
+@given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
 def test_knn_equals_the_reference_with_every_option(con, measure, case, random):
     case.store(con)
     options = {
@@ -87,7 +108,8 @@ def test_knn_equals_the_reference_with_every_option(con, measure, case, random):
         "measure": measure,
         "threshold": random.choice([None, None, 0.25, 0.5, 1]),
         "min_overlap": random.choice([0, 0.5, 0.5, 0.75, 1]),
-        "match_on": random.choice([[], [], ["block"], ["block", "x1"]]),
+        "match_on": random.choice([[], [], ["block"], ["block", *keys(case)[:1]]]),
+        "within": limits(case, random),
     }
     tables, sides = random.choice([("'l', 'r'", (case.left, case.right)), ("'r'", (case.right,))])
     found = neighbours(con, f"gower.knn({tables}, schema := 's', {arguments(options)})")
@@ -95,13 +117,15 @@ def test_knn_equals_the_reference_with_every_option(con, measure, case, random):
 
 
 @each_measure
-@given(case=cases(), random=st.randoms(use_true_random=True))
+@given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
 def test_pairs_equals_the_reference_with_every_option(con, measure, case, random):
     case.store(con)
     options = {
         "measure": measure,
         "threshold": random.choice([0, 0.25, 0.5, 0.8, 1]),
         "match_on": random.choice([[], [], ["block"]]),
+        "min_overlap": random.choice([None, None, 0, 0.75, 1]),
+        "within": limits(case, random),
     }
     tables, sides = random.choice([("'l', 'r'", (case.left, case.right)), ("'r'", (case.right,))])
     found = matches(con, f"gower.pairs({tables}, schema := 's', {arguments(options)})")

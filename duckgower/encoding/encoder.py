@@ -1,87 +1,148 @@
-"""Encodes tables by their attributes."""
+"""Fits an encoder on the right table, and encodes left tables to go with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Floats
-from duckgower.errors import Problems
+from duckgower.encoding.constraints import (
+    CONSTRAINTS,
+    check_reach,
+    key_attribute,
+    limit_attribute,
+)
+from duckgower.encoding.kinds import KINDS, Encoded, Sides
+from duckgower.encoding.rules import build_model
+from duckgower.errors import GowerError, Problems
 from duckgower.reading.columns import Column
-from duckgower.reading.labels import flags, label_codes, level_indexes, set_codes
 from duckgower.reading.tables import Table
-from duckgower.rows import RULE, Model, Rows, normalised
+from duckgower.rows import Model, Rows
 from duckgower.schema.attributes import Attribute
-from duckgower.schema.scales import Logarithm, Lookup, Normal, Piecewise, Shape, Warp
+from duckgower.schema.entry import Entry
+from duckgower.work import in_parallel
 
-_SPECIAL_KEYS = {
-    **dict.fromkeys(("inf", "infinity"), 1.75e308),
-    **dict.fromkeys(("-inf", "-infinity"), -1.75e308),
-    **dict.fromkeys(("nan", "-nan"), 1.76e308),
-}
-
-
-def _warped(values: Floats, warp: Warp | None) -> Floats:
-    match warp:
-        case Logarithm():
-            return np.log(values)
-        case Normal(mean, stddev):
-            from duckgower.kernels.normal import normal_cdf
-
-            with np.errstate(over="ignore"):
-                return normal_cdf((values - mean) / stddev)
-        case Piecewise(points, cdf):
-            return np.interp(values, points, cdf, left=0, right=1)
-        case Lookup(places):
-            return np.array([*places, np.nan])[np.nan_to_num(values, nan=-1).astype(np.int64)]
-    return values
+_FITTERS = KINDS | CONSTRAINTS
+_ROWS_WORTH_THREADS = 20_000
+"""Below this, starting threads takes longer than reading a column."""
 
 
-def read_values(attribute: Attribute, column: Column) -> Floats:
-    """The numbers, level indexes or flags of a column that is neither labels nor sets."""
-    if attribute.levels and attribute.kind in ("ordinal", "dichotomous"):
-        return level_indexes(column, attribute.levels, attribute.missing_values)
-    if attribute.kind == "dichotomous":
-        return flags(column, attribute.missing_values)
-    return column.numbers(attribute.missing_values, attribute.format)
+def _place(attribute: Attribute) -> str:
+    """What errors call an attribute or a constraint."""
+    if attribute.weight:
+        return attribute.name
+    return f"{'match_on' if attribute.kind == 'key' else 'within'} {attribute.name!r}"
 
 
-def _places(attribute: Attribute, column: Column) -> Floats:
-    ruler, values = attribute.ruler, read_values(attribute, column)
-    if isinstance(ruler.warp, Logarithm):
-        column.refuse(values <= 0, "is not positive, as the log scale needs; use another scale")
-    if ruler.shape == Shape.CIRCLE:
-        return values - 2 * ruler.spread * np.floor(values / (2 * ruler.spread))
-    return _warped(values, ruler.warp)
+def _column(table: Table, attribute: Attribute) -> Column:
+    remedy = "correct the attribute's name, or leave it out with weight 0 or exclude"
+    return table.column(attribute.name, remedy if attribute.weight else "")
 
 
-def _rule(attribute: Attribute) -> tuple[Any, ...]:
-    ruler = attribute.ruler
-    first, last = 0.0, 2 * ruler.spread
-    if ruler.domain:
-        first, last = _warped(np.array(ruler.domain), ruler.warp)
-    return (
-        *(ruler.shape, attribute.weight, attribute.power, min(1 / ruler.spread, 1e308)),
-        *(first, last, 0, 0, 0, ruler.domain is not None),
-        *(ruler.shape in (Shape.FLAG, Shape.SET), attribute.compares_gaps),
-    )
+def _joined(pools: list[NDArray[Any]], dtype: type[np.generic]) -> NDArray[Any]:
+    """The pools end to end, in writable memory. A single one is not copied if it need not be."""
+    if len(pools) == 1 and pools[0].flags.writeable:
+        return pools[0]
+    return np.concatenate(pools, dtype=dtype) if pools else np.empty(0, dtype)
 
 
-def attribute_rules(attributes: Sequence[Attribute], keys: int = 0) -> NDArray[Any]:
-    key = (Shape.LABEL, 0, 1, 1, 0, 0, 0, 0, 0, False, False, False)
-    return normalised(np.array([*map(_rule, attributes), *[key] * keys], RULE))
+def _assemble(columns: Iterable[Encoded | None], rules: int, rows: int) -> Rows:
+    """Join the columns' pools, and point their values into the joined ones."""
+    values = np.empty((rules, rows))
+    offsets, members, coordinates = [np.zeros(2, np.int64)], [], []
+    for column, out in zip(columns, values, strict=True):
+        if column is None:
+            continue
+        out[:] = column.values
+        if column.sets is not None:
+            out[out > 0] += sum(map(len, offsets)) - 2  # All share the empty set, whose value is 0.
+            offsets.append(column.sets[0][2:] + sum(map(len, members)))
+            members.append(column.sets[1])
+        if column.coordinates is not None:
+            out += sum(map(len, coordinates))
+            coordinates.append(column.coordinates)
+    pools = _joined(offsets, np.int64), _joined(members, np.int32), _joined(coordinates, np.float64)
+    return Rows(values, *pools)
 
 
-def _key_codes(columns: Sequence[Column]) -> list[Floats]:
-    """As label codes, but under SQL's `=`, for which NaN and the infinities are values too."""
-    codes = label_codes(columns)
-    for each, column in zip(codes, columns, strict=True):
-        if np.isnan(each).sum() > column.values.null_count:
-            texts, indexes = column.texts
-            specials = [_SPECIAL_KEYS.get(text, np.nan) for text in texts.to_pylist()]
-            np.copyto(each, np.array([*specials, np.nan])[indexes], where=np.isnan(each))
-    return codes
+class Encoder:
+    """The right table encoded, and what it takes to encode any left table to go with it.
+
+    Any number of threads may call `encode` at once.
+
+    `keys` are columns that must be equal, and `limited` those that `model` takes limits for.
+    `entries` may say how a limited column is read that is not among the attributes. `like` is a
+    table with the types that the left ones will have, if these differ from the right table's.
+    """
+
+    def __init__(
+        self,
+        attributes: Sequence[Attribute],
+        right: Table,
+        subject: str,
+        keys: Sequence[str] = (),
+        limited: Sequence[str] = (),
+        threads: int = 1,
+        entries: Sequence[Entry] = (),
+        like: Table | None = None,
+    ) -> None:
+        self._subject, self._threads = subject, threads
+        self._attributes = [*attributes, *map(key_attribute, keys)]
+        problems = Problems(subject)
+        for name in limited:
+            with problems.at(f"within {name!r}"):
+                self._attributes.append(limit_attribute(name, right, [*attributes, *entries]))
+        problems.check()
+        self._limited = {name: right.column(name).type for name in limited}
+        self._model = build_model(self._attributes)
+        self._readers: dict[int, Callable[[Column], Encoded]] = {}
+
+        def fit(index: int) -> Encoded:
+            attribute = self._attributes[index]
+            columns = _column(like or right, attribute), _column(right, attribute)
+            fitted = _FITTERS[attribute.kind](attribute, Sides(*columns, right.time_zone))
+            self._readers[index] = fitted.read_left
+            self._model.rules["width"][index] = fitted.width
+            return fitted.right
+
+        self.right = self._rows(fit, right.rows)
+
+    def _rows(self, read: Callable[[int], Encoded], rows: int) -> Rows:
+        """Read every column, and report all that cannot be read."""
+        errors: dict[int, GowerError] = {}
+
+        def attempt(index: int) -> Encoded | None:
+            try:
+                return read(index)
+            except GowerError as error:
+                errors[index] = error
+                return None
+
+        rules = len(self._attributes)
+        threads = self._threads if rows >= _ROWS_WORTH_THREADS else 1
+        encoded = _assemble(in_parallel(attempt, range(rules), threads), rules, rows)
+        problems = Problems(self._subject)
+        for index in sorted(errors):
+            problems.add(_place(self._attributes[index]), str(errors[index]))
+        problems.check()
+        return encoded
+
+    def model(self, limits: Mapping[str, float] | None = None) -> Model:
+        """The rules, with the greatest difference allowed in each limited column."""
+        if not limits:
+            return self._model
+        rules, problems = self._model.rules.copy(), Problems(self._subject)
+        for index, (name, kind) in enumerate(self._limited.items(), -len(self._limited)):
+            with problems.at(f"within {name!r}"):
+                check_reach(kind, limits[name])
+                rules["reach"][index] = limits[name]
+        problems.check()
+        return self._model._replace(rules=rules)
+
+    def encode(self, left: Table) -> Rows:
+        """Raises NeedsOwnEncoder if the table's types are too unlike those of `like`."""
+        attributes, readers = self._attributes, self._readers
+        return self._rows(lambda at: readers[at](_column(left, attributes[at])), left.rows)
 
 
 def encode(
@@ -90,37 +151,11 @@ def encode(
     subject: str,
     keys: Sequence[str] = (),
     limits: Mapping[str, float] | None = None,
+    threads: int = 1,
+    entries: Sequence[Entry] = (),
 ) -> tuple[Model, list[Rows]]:
-    """The model and each table's places. `keys` are columns that must be equal; they come last."""
-    rules = attribute_rules(attributes, len(keys))
-    places = [np.empty((len(rules), table.rows)) for table in tables]
-    spans, members, ends = [np.empty(0)], [np.empty(0, np.int64)], [np.zeros(2, np.int64)]
-    problems = Problems(subject)
-    for index, attribute in enumerate(attributes):
-        with problems.at(attribute.name):
-            remedy = "correct the attribute's name, or leave it out with weight 0 or exclude"
-            columns = [table.column(attribute.name, remedy) for table in tables]
-            span = np.array(attribute.ruler.below)
-            if attribute.kind == "qualitative":
-                rows = label_codes(columns, attribute.missing_values)
-            elif attribute.kind == "set":
-                rows, items, offsets = set_codes(columns)
-                earlier = sum(map(len, ends)) - 2
-                rows = [np.where(each > 0, each + earlier, each) for each in rows]
-                ends.append(offsets[2:] + sum(map(len, members)))
-                members.append(items)
-            else:
-                rows = [_places(attribute, column) for column in columns]
-            if len(span):
-                rules["start"][index] = sum(map(len, spans))
-                spans.append(span)
-            for target, values in zip(places, rows, strict=True):
-                target[index] = values
-    for index, key in enumerate(keys, start=len(attributes)):
-        with problems.at(f"match_on {key!r}"):
-            codes = _key_codes([table.column(key) for table in tables])
-            for target, values in zip(places, codes, strict=True):
-                target[index] = values
-    problems.check()
-    pools = np.concatenate(ends), np.concatenate(members).astype(np.int32)
-    return Model(rules, np.concatenate(spans)), [Rows(each, *pools) for each in places]
+    """The model, and the rows of one table, or of a left and a right table."""
+    *lefts, right = tables
+    limited = list(limits or ())
+    encoder = Encoder(attributes, right, subject, keys, limited, threads, entries, tables[0])
+    return encoder.model(limits), [*map(encoder.encode, lefts), encoder.right]

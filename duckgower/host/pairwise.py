@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from duckgower.arrays import to_numpy
-from duckgower.encoding import attribute_rules, encode
+from duckgower.encoding import encode
+from duckgower.encoding.rules import build_model
 from duckgower.kernels.scoring.dense import blank_missing
 from duckgower.reading.tables import Table, from_structs
 from duckgower.rows import Model, Rows
@@ -32,6 +33,7 @@ def _is_plain_number(attribute: Attribute, kinds: list[pa.DataType]) -> bool:
 def _is_plain_label(attribute: Attribute, kinds: list[pa.DataType]) -> bool:
     is_exact = kinds[0] in (pa.string(), pa.bool_()) or pa.types.is_integer(kinds[0])
     is_label = attribute.kind == "qualitative" and not attribute.compares_gaps
+    is_label &= attribute.scale != "folded"
     return is_label and is_exact and kinds[0] == kinds[1]
 
 
@@ -76,7 +78,7 @@ class PairEncoder:
             else:
                 self._others[index] = attribute
         self._plain = np.array([*self._numbers, *self._labels], np.int64)
-        self._model = Model(attribute_rules(attributes))
+        self._model = build_model(attributes)
 
     def __call__(self, a: pa.StructArray, b: pa.StructArray) -> tuple[Model, Rows, Rows]:
         rows, model = len(a), self._model

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from duckgower.arrays import to_arrow
+from duckgower.encoding.rules import normal_cdf
 from duckgower.errors import GowerError
 from duckgower.host.pairwise import PairEncoder
 from duckgower.jobs.request import schema_subject
-from duckgower.kernels.normal import normal_cdf
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.measures import (
     BOUNDLESS,
@@ -123,6 +123,6 @@ def probabilistic_distance(*arguments: pa.Array) -> pa.Array:
     columns[3].refuse(stddev < 0, "is no stddev; use a number of at least 0")
     columns[4].refuse(power <= 0, "is no power; use a number above 0")
     with np.errstate(all="ignore"):
-        apart = np.abs(normal_cdf((x - mean) / stddev) - normal_cdf((y - mean) / stddev))
+        apart = np.abs(normal_cdf(x, mean, stddev) - normal_cdf(y, mean, stddev))
         apart = np.where(stddev == 0, np.sign(np.abs(x - y)), apart) ** power
     return to_arrow(as_distance(1 - apart), np.isnan(apart) | np.isnan(mean) | np.isnan(power))

@@ -1,0 +1,91 @@
+"""Reads places on the Earth, from a struct of degrees or from a GEOMETRY."""
+
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import Floats, is_null
+from duckgower.database import evaluate
+from duckgower.errors import GowerError
+from duckgower.reading.columns import Column
+
+LATITUDE_NAMES = ("lat", "latitude")
+LONGITUDE_NAMES = ("lon", "lng", "long", "longitude")
+
+_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
+"""How a point starts in well-known binary, the form in which DuckDB hands over a GEOMETRY."""
+_WKB_POINT_TYPES = (1, 1001, 2001, 3001)  # plain, and with a height, a measure or both
+
+
+def _coordinate_fields(kind: pa.DataType) -> list[int]:
+    """Where a struct has its latitude and its longitude, or nothing."""
+    names = [name.strip().lower() for name in kind.names] if pa.types.is_struct(kind) else []
+    found = [
+        [at for at, name in enumerate(names) if name in wanted]
+        for wanted in (LATITUDE_NAMES, LONGITUDE_NAMES)
+    ]
+    return [*found[0], *found[1]] if all(len(each) == 1 for each in found) else []
+
+
+def is_point(column: Column) -> bool:
+    """Whether the column's type is one that holds points."""
+    return column.sql_type.startswith("GEOMETRY") or bool(_coordinate_fields(column.type))
+
+
+def _from_struct(column: Column, fields: list[int]) -> Floats:
+    structs = column.values
+    points = np.empty((len(structs), 2))
+    for axis, field in enumerate(fields):
+        points[:, axis] = Column(column.name, [structs.field(field)]).numbers()
+    if structs.null_count:
+        points[is_null(structs)] = np.nan
+    return points
+
+
+def _not_a_point(geometry: pa.Array) -> GowerError:
+    shown = evaluate("TRY(ST_AsText(ST_GeomFromWKB(value)))", geometry)[0].as_py()
+    return GowerError(
+        f"the value {(shown or str(geometry[0]))[:80]} is not a point; use its centre, as in "
+        "ST_Centroid(column), or leave the column out with exclude"
+    )
+
+
+def _from_geometry(column: Column) -> Floats:
+    geometries = column.values.cast(pa.large_binary())
+    known = geometries.drop_null()
+    _, offset_bytes, data = known.buffers()
+    offsets = np.frombuffer(offset_bytes, np.int64, len(known) + 1, 8 * known.offset)
+    wrong = np.diff(offsets) < _WKB_POINT.itemsize
+    if not wrong.any():
+        memory = np.frombuffer(data, np.uint8)
+        windows = np.lib.stride_tricks.sliding_window_view(memory, _WKB_POINT.itemsize)
+        heads = windows[offsets[:-1]].view(_WKB_POINT)[:, 0]
+        wrong = (heads["is_little_endian"] != 1) | ~np.isin(heads["type"], _WKB_POINT_TYPES)
+    if wrong.any():
+        raise _not_a_point(known.slice(int(wrong.argmax()), 1))
+    points = np.full((len(geometries), 2), np.nan)
+    points[~is_null(geometries)] = np.stack([heads["y"], heads["x"]], axis=1)
+    return points
+
+
+def read_points(column: Column) -> Floats:
+    """Latitude and longitude in degrees, as [rows, 2]. Both are NaN for a gap."""
+    if column.is_void:
+        return np.full((len(column), 2), np.nan)
+    if fields := _coordinate_fields(column.type):
+        points = _from_struct(column, fields)
+    elif column.type in _BINARY_TYPES:
+        points = _from_geometry(column)
+    else:
+        raise GowerError(
+            f"a point needs a GEOMETRY or a struct of lat and lon, not "
+            f"{column.sql_type or column.type}; build one, as in {{'lat': y, 'lon': x}}, "
+            "or change the kind"
+        )
+    points[~np.isfinite(points[:, 0] + points[:, 1])] = np.nan
+    if (is_beyond := np.abs(points[:, 0]) > 90).any():
+        raise GowerError(
+            f"the latitude {points[is_beyond.argmax(), 0]:.12g} is beyond ±90; check that latitude "
+            "and longitude are not swapped, and are in degrees (in a GEOMETRY, x is the longitude)"
+        )
+    return points

@@ -1,0 +1,93 @@
+"""Reads lists of numbers as directions: vectors of length 1."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import Flags, Floats, is_null, to_numpy
+from duckgower.errors import GowerError
+from duckgower.reading.columns import Column
+from duckgower.reading.lists import list_sizes
+from duckgower.work import checkpoint
+
+MAX_VECTOR_SIZE = 65_536
+"""Several times the size of the largest embeddings in use."""
+
+_BLOCK_NUMBERS = 1 << 16  # Half a megabyte, so that a block stays in the cache while it is scaled.
+
+
+def vector_size(column: Column) -> int:
+    """How many numbers the first vector has, or 0 if there is none."""
+    if column.is_void:
+        return 0
+    if column.family != "list" or Column("", [column.chunks[0].values]).family != "number":
+        raise GowerError(
+            f"a vector needs a list of numbers, not {column.sql_type or column.type}; "
+            "cast the column, as in column::FLOAT[], or change the kind"
+        )
+    sizes = (int(size) for lists in column.chunks for size in list_sizes(lists) if size)
+    if (size := next(sizes, 0)) > MAX_VECTOR_SIZE:
+        raise GowerError(
+            f"a vector has {size:,} numbers, over the limit of {MAX_VECTOR_SIZE:,}; "
+            "use a shorter embedding"
+        )
+    return size
+
+
+def _blocks(column: Column, size: int) -> Iterator[pa.Array]:
+    step = max(1, _BLOCK_NUMBERS // size)
+    for chunk in column.chunks:
+        for start in range(0, len(chunk), step):
+            checkpoint()
+            yield chunk.slice(start, step)
+
+
+def _check_sizes(lists: pa.Array, size: int) -> Flags:
+    """Which lists are not empty."""
+    sizes = list_sizes(lists)
+    if (wrong := (sizes != size) & (sizes > 0)).any():
+        at = int(wrong.argmax())
+        start = ", ".join(str(item) for item in lists[at].values[:3])
+        raise GowerError(
+            f"the vector [{start}{', ...' if sizes[at] > 3 else ''}] has {sizes[at]:,} numbers, "
+            f"but another has {size:,}; make all of one length, or set kind to 'set'"
+        )
+    return sizes > 0
+
+
+def _copy(items: pa.Array, out: Floats) -> None:
+    """The numbers, with NaN for a NULL."""
+    if not pa.types.is_floating(items.type):
+        out[:] = Column("", [items]).numbers()
+        return
+    out[:] = to_numpy(items)
+    if items.null_count:
+        out[is_null(items)] = np.nan
+
+
+def _scale(vectors: Floats) -> Flags:
+    """Bring each vector to length 1 in place, and say which have a direction. Others become 0."""
+    peaks = np.maximum(vectors.max(axis=1), -vectors.min(axis=1))
+    known: Flags = (peaks > 0) & (peaks < np.inf)
+    vectors[~known] = 0
+    # Squares would overflow or vanish at the ends of a DOUBLE's range, so divide by the peak first.
+    vectors /= np.where(known, peaks, 1)[:, None]
+    vectors *= (np.einsum("ij,ij->i", vectors, vectors) + ~known)[:, None] ** -0.5
+    return known
+
+
+def read_vectors(column: Column, size: int) -> tuple[Floats, Floats]:
+    """Where each row's vector starts, or NaN for a gap; and the vectors, end to end."""
+    starts = np.full(len(column), np.nan)
+    if not vector_size(column):
+        return starts, np.empty(0)
+    coordinates, row, end = np.empty(len(column) * size), 0, 0
+    for lists in _blocks(column, size):
+        rows = row + np.flatnonzero(_check_sizes(lists, size))
+        vectors = coordinates[end : end + len(rows) * size]
+        _copy(lists.flatten(), vectors)
+        known = _scale(vectors.reshape(-1, size))
+        starts[rows[known]] = end + size * np.flatnonzero(known)
+        row, end = row + len(lists), end + len(vectors)
+    return starts, coordinates[:end]
