@@ -60,8 +60,9 @@ class Search:
         """The encoded join. A block that is searched for its own rows is given twice."""
         request, sides = self.request, [left] if left is right else [left, right]
         tables = [replace(table, time_zone=self.time_zone) for table in sides]
+        keys, limits, entries = request.match_on, request.within, request.entries or ()
         model, rows = encode(
-            self.attributes, tables, request.subject, request.match_on, request.within
+            self.attributes, tables, request.subject, keys, limits, threads, entries
         )
         return Join(
             model=model,

@@ -4,9 +4,7 @@ import math
 import re
 from dataclasses import replace
 
-import pyarrow as pa
-from pyspark.sql import Column as Expression
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StringType, StructField, StructType
 
@@ -14,8 +12,7 @@ from duckgower.errors import GowerError
 from duckgower.jobs.columns import check_names, compared_names
 from duckgower.jobs.request import Request
 from duckgower.measures import MEASURES
-from duckgower.reading.columns import Column
-from duckgower.reading.tables import Table
+from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.attributes import Attribute, to_attributes
 from duckgower.spark.cells import LEFT_TITLE, RIGHT_TITLE, Search
 
@@ -23,7 +20,9 @@ _MOST_RANKS = 2**31 - 1  # Spark's row_number is a 32-bit integer.
 
 
 def _outline(title: str, frame: DataFrame) -> Table:
-    return Table(title, 0, {name: Column(name, [pa.nulls(0)]) for name in frame.columns})
+    """The frame's names and types, with no rows."""
+    empty = frame.limit(0).select(sql.struct("*")).toArrow()
+    return from_structs(title, empty.column(0).combine_chunks())
 
 
 def _attributes(request: Request, left: Table) -> tuple[Attribute, ...]:
@@ -75,7 +74,7 @@ def _dealt(frame: DataFrame, row: str, blocks: int, other_blocks: int) -> DataFr
     )
 
 
-def _in_cell(dealt: DataFrame, is_right: Expression) -> DataFrame:
+def _in_cell(dealt: DataFrame, is_right: Column) -> DataFrame:
     return dealt.withColumns(
         {
             "is_right": is_right,
@@ -132,7 +131,7 @@ def join(request: Request, left: DataFrame, right: DataFrame | None, is_ranked: 
         _check_collations(request, frame, outline)
     attributes = _attributes(request, outlines[0])
     search = Search(attributes, request, is_ranked, right is None, _time_zone(left))
-    # Joining no rows reports a misnamed column here, and not from deep in an executor.
+    # Joining no rows reports a wrong name or type here, and not from deep in an executor.
     search.join(*outlines)
 
     cells, right_blocks = _cells(request, left, right)

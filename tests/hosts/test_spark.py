@@ -248,6 +248,7 @@ def test_mistakes_are_refused_on_the_driver(frames):
         ((left, right), {}, r"schema_df is a NoneType.*gower\.fit"),
         (frames, {"match_on": ["grde"]}, "did you mean 'grade'"),
         (frames, {"within": {"sise": 1}}, "did you mean 'size'"),
+        (frames, {"within": {"tags": 1}}, "within 'tags'"),
         (frames, {"exclude": everything}, "nothing to compare"),
         ((collated, None, schema), {"match_on": ["key"]}, "collation UTF8_LCASE"),
         (frames, {"k": 0}, "k is 0"),
