@@ -1,6 +1,7 @@
 """What duckgower raises and warns."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,11 @@ class GowerError(ValueError):
 
 class GowerWarning(UserWarning):
     """Text that has two readings. The message says which one was taken."""
+
+
+def warn(message: str) -> None:
+    """One line about the user's data, without the file and the line of our code that found it."""
+    warnings.warn_explicit(message, GowerWarning, "duckgower", 0)
 
 
 class Problems:

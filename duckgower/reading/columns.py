@@ -13,7 +13,7 @@ from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.text import GAP_MARKERS, cell_numbers, parse_numbers, text_array
 
-Family = Literal["number", "time", "flag", "text", "list", "other"]
+Family = Literal["number", "time", "flag", "text", "list", "point", "other"]
 
 _SENT_AS_TEXT: dict[str, Family] = {
     "HUGEINT": "number",
@@ -24,7 +24,7 @@ _SENT_AS_TEXT: dict[str, Family] = {
     "BIT": "other",
     "VARIANT": "other",
 }
-"""The types that sql/rows.sql turns into text, because Arrow would lose part of them."""
+"""The types that sql/plain_row.sql turns into text, because Arrow would lose part of them."""
 
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
@@ -35,6 +35,15 @@ _LIST_TYPES = (
     pa.ListViewType,
     pa.LargeListViewType,
 )
+_LATITUDES, _LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+
+
+def point_fields(kind: pa.DataType) -> tuple[str, str] | None:
+    """The names of a struct's latitude and longitude, if it has both."""
+    names = kind.names if pa.types.is_struct(kind) else []
+    latitudes = [name for name in names if name.lower() in _LATITUDES]
+    longitudes = [name for name in names if name.lower() in _LONGITUDES]
+    return (latitudes[0], longitudes[0]) if latitudes and longitudes else None
 
 
 def _family(kind: pa.DataType) -> Family:
@@ -48,7 +57,7 @@ def _family(kind: pa.DataType) -> Family:
         return "time"
     if isinstance(kind, _LIST_TYPES) and not pa.types.is_map(kind):
         return "other" if pa.types.is_nested(kind.value_type) else "list"
-    return "other"
+    return "point" if point_fields(kind) else "other"
 
 
 def plain(values: pa.Array) -> pa.Array:
@@ -74,8 +83,10 @@ class Column:
         self.name, self.sql_type = name, sql_type
         self.chunks = [plain(chunk) for chunk in chunks]
         self.type = self.chunks[0].type
-        self.is_text = _family(self.type) == "text"
-        self.family = _SENT_AS_TEXT.get(sql_type) or _family(self.type)
+        family = "point" if sql_type.startswith("GEOMETRY") else _family(self.type)
+        self.is_text = family == "text"
+        self.family: Family = _SENT_AS_TEXT.get(sql_type) or family
+        self._parsed: dict[str | None, tuple[Floats, Flags]] = {}
 
     def __len__(self) -> int:
         return sum(map(len, self.chunks))
@@ -115,16 +126,18 @@ class Column:
         texts, indexes = self.texts
         return np.bincount(indexes + 1, minlength=len(texts) + 1)[1:]
 
-    @cached_property
-    def parsed(self) -> tuple[Floats, Flags]:
+    def parsed(self, format: str | None = None) -> tuple[Floats, Flags]:
         """The distinct texts as numbers, and which are neither a number nor a gap marker."""
-        numbers, failed = parse_numbers(self.texts[0])
-        return numbers, failed & ~is_marker(self.texts[0])
+        format = format if self.family == "text" else None
+        if format not in self._parsed:
+            numbers, failed = parse_numbers(self.texts[0], format)
+            self._parsed[format] = numbers, failed & ~is_marker(self.texts[0])
+        return self._parsed[format]
 
-    def _raw_numbers(self) -> Floats:
+    def _raw_numbers(self, format: str | None = None) -> Floats:
         if self.is_text:
-            return np.append(self.parsed[0], np.nan)[self.texts[1]]
-        if self.family in ("list", "other"):
+            return np.append(self.parsed(format)[0], np.nan)[self.texts[1]]
+        if self.family in ("list", "point", "other"):
             raise GowerError(
                 f"a column of type {self.sql_type or self.type} cannot be read as this kind; "
                 "cast the column, or change the kind"
@@ -146,15 +159,18 @@ class Column:
 
     def numbers(self, missing_values: tuple[str, ...] = (), format: str | None = None) -> Floats:
         """Each row as a number, times in seconds, and NaN where it is missing."""
-        numbers = self._raw_numbers()
+        numbers = self._raw_numbers(format)
         if self.is_text:
             texts, indexes = self.texts
             listed = among(texts, missing_values)
-            self.refuse(
-                np.append(self.parsed[1] & ~listed, False)[indexes],
-                "is not a number or a date; add it to missing_values, give read_csv the options "
-                "that read it (decimal_separator, thousands, dateformat), or change the kind",
-            )
+            if (failed := self.parsed(format)[1] & ~listed).any():
+                expected = f"in the format {format!r}" if format else "a number or a date"
+                self.refuse(
+                    np.append(failed, False)[indexes],
+                    f"is not {expected}; correct it, or change the attribute's missing_values, "
+                    "format or kind in a schema from gower.fit",
+                )
+            numbers[np.append(listed, False)[indexes]] = np.nan
         unknown = np.isinf(numbers)
         if missing_values:
             unknown |= np.isin(numbers, self._as_stored(missing_values))
@@ -164,14 +180,21 @@ class Column:
     def missing(self, missing_values: tuple[str, ...] = ()) -> Flags:
         if self.family in ("number", "time", "flag"):
             return np.isnan(self.numbers(missing_values))
-        if not self.is_text and (self.family == "list" or not missing_values):
+        if not self.is_text and (self.family in ("list", "point") or not missing_values):
             return is_null(self.values)
         texts, indexes = self.texts
         return np.append(among(texts, missing_values), True)[indexes]
 
+    def is_all_missing(self, missing_values: tuple[str, ...] = ()) -> bool:
+        if self.is_text:
+            return bool(among(self.texts[0], missing_values)[self.text_counts > 0].all())
+        if self.family in ("list", "point", "other") or self.is_void:
+            return self.is_void
+        return bool(self.missing(missing_values).all())
+
     def find(self, levels: tuple[str, ...]) -> Integers:
         """Each row's index among the levels, which are read in the column's type; or -1."""
-        if self.family in ("text", "other"):
+        if self.family in ("text", "point", "other"):
             texts, indexes = self.texts
             found = pc.index_in(texts, value_set=text_array(levels))
             return np.append(np.where(is_null(found), -1, to_numpy(found)), -1)[indexes]

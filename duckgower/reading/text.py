@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 
 from duckgower.arrays import Flags, Floats, is_null, to_numpy
 from duckgower.database import evaluate
+from duckgower.errors import GowerError
 from duckgower.reading.formats import format_sql
 
-GAP_MARKERS = ("", "NA", "N/A", "NaN", "NULL", "?", "n/a", "nan", "null", "#N/A")
+GAP_MARKERS = (
+    *("", "NA", "N/A", "NaN", "NULL", "?", "n/a", "nan", "null", "<NA>", "NaT"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
+)
 """Text that stands for a missing value, once surrounding spaces are taken off."""
 
 TRUTH_WORDS = {
@@ -22,7 +27,11 @@ TRUTH_WORDS = {
 
 def parse_numbers(texts: pa.Array, format: str | None = None) -> tuple[Floats, Flags]:
     """Each text as a number or as seconds, and which texts are neither. Those become NaN."""
-    parsed = evaluate(format_sql(format), texts)
+    try:
+        parsed = evaluate(format_sql(format), texts)
+    except (duckdb.InvalidInputException, duckdb.BinderException) as error:
+        reason = str(error).splitlines()[0].partition("Error: ")[2]
+        raise GowerError(f"format {format!r} is no strptime pattern ({reason})") from None
     failed = is_null(parsed)
     return np.where(failed, np.nan, to_numpy(parsed)), failed
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from duckgower.errors import GowerError, Problems
 from duckgower.schema.entry import Entry
 from duckgower.schema.parse import parse_schema
-from duckgower.schema.scales import SCALES, Ruler, needed_cells, scale_name
+from duckgower.schema.scales import NUMERIC_KINDS, SCALES, Ruler, needed_cells, scale_name
 
 TRUTH_LEVELS = (("false", "true"), ("0", "1"))
 """Dichotomous levels that take a flag in any spelling, so that a file's format does not matter."""
@@ -47,7 +47,7 @@ def _attribute(entry: Entry, bounds: bool) -> Attribute:
         missing_values=entry.missing_values or (),
         compares_gaps=entry.if_missing == "compare",
         scale=scale_name(entry.kind, entry.scale),
-        format=entry.format,
+        format=entry.format if entry.kind in NUMERIC_KINDS else None,
     )
 
 

@@ -1,105 +1,203 @@
 """Fills the blanks of a schema from a table, or infers a whole schema."""
 
-import re
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from duckgower.errors import GowerError, GowerWarning, Problems
+from duckgower.arrays import Floats
+from duckgower.errors import GowerError, Problems, warn
 from duckgower.reading.columns import Column
+from duckgower.reading.formats import is_format
 from duckgower.reading.labels import EXACT_INTEGERS, flags, level_indexes
-from duckgower.reading.tables import Table
+from duckgower.reading.tables import Table, name_key
+from duckgower.schema import layout
 from duckgower.schema.attributes import TRUTH_LEVELS
 from duckgower.schema.entry import MAX_LEVELS, Entry
-from duckgower.schema.infer import Guess, find_markers, gap_markers, guess_kind, guess_role
-from duckgower.schema.parse import check_width, faults
-from duckgower.schema.scales import SCALES, measure_cells, needed_cells, scale_name
+from duckgower.schema.evidence import doubted, known, noted, with_gaps, with_kinds
+from duckgower.schema.gaps import find_sentinels
+from duckgower.schema.identifiers import Suspect, find_role, is_free_text, is_made_up
+from duckgower.schema.infer import Sides, guess_kind, with_reading
+from duckgower.schema.parse import faults, kind_name
+from duckgower.schema.places import with_point_notes, with_radius
+from duckgower.schema.quantities import Habits, as_quantity
+from duckgower.schema.scales import NUMERIC_KINDS, SCALES, measure_cells, needed_cells, scale_name
+from duckgower.work import in_parallel
 
-NO_KNOWN_VALUE = "no known value"
-
-
-def _noted(entry: Entry, note: str | None, warn: bool = False) -> Entry:
-    if note and warn:
-        warnings.warn(f"{entry.attribute}: {note}", GowerWarning, stacklevel=1)
-    return replace(entry, note="; ".join(filter(None, (entry.note, note)))) if note else entry
-
-
-def _with_markers(entry: Entry, column: Column) -> Entry:
-    if entry.missing_values is not None:
-        return entry
-    markers = gap_markers(column, column, entry.levels)
-    if not entry.levels and "NA" not in markers and "NA" in find_markers(column):
-        doubt = (
-            "'NA' stays a label, as it stands among upper-case codes and may be Namibia; "
-            "if it is a gap, add it to missing_values"
-        )
-        entry = _noted(entry, doubt, warn=True)
-    return replace(entry, missing_values=tuple(markers))
+_ROWS_WORTH_THREADS = 50_000
+"""Below this a column is mostly Python's work, which two threads do no faster than one."""
 
 
-def _with_guess(entry: Entry, guess: Guess) -> Entry:
-    return _noted(replace(entry, kind=guess.kind), guess.note, guess.is_doubtful)
+def _without_values(entry: Entry) -> Entry:
+    return noted(replace(entry, weight=0.0), "no known value")
 
 
 def _implied_kind(entry: Entry) -> str | None:
     """The kind that the other cells leave no doubt about."""
-    if entry.period is not None:
-        return "circular"
     owners = [kind for kind, scales in SCALES.items() if entry.scale and entry.scale in scales]
-    return "ordinal" if entry.levels else owners[0] if len(owners) == 1 else None
+    signs = (
+        ("circular", entry.period is not None),
+        ("point", entry.radius is not None),
+        ("ordinal", entry.levels),
+        (owners[0] if owners else None, len(owners) == 1),
+        ("quantitative", entry.format),
+    )
+    return next((kind for kind, is_implied in signs if is_implied), None)
 
 
-def _ordinal_levels(column: Column, missing_values: tuple[str, ...]) -> tuple[str, ...]:
+def _with_sentinels(entry: Entry, values: Floats, sides: Sides) -> tuple[Entry, Floats]:
+    """The entry with the sentinels of both tables as gaps, and the own values that remain."""
+    is_time = sides.own.family == "time" or layout.holds_dates(entry, sides.own)
+    cells = find_sentinels(entry.attribute, values, is_time)
+    if cells:
+        gaps = (*(entry.missing_values or ()), *cells)
+        values = known(sides.own.numbers(gaps, entry.format))
+    if sides.other is not None and sides.other.family in ("number", "time", "text"):
+        others = known(sides.other.numbers((*(entry.missing_values or ()), *cells), entry.format))
+        # Only a value beyond the right table's range can be taken without changing that table.
+        if len(others) and (others.min() < values.min() or others.max() > values.max()):
+            pooled = find_sentinels(entry.attribute, np.append(values, others), is_time)
+            spared = (
+                len(values)
+                - len(
+                    known(
+                        sides.own.numbers(
+                            (*(entry.missing_values or ()), *cells, *pooled), entry.format
+                        )
+                    )
+                )
+                if pooled
+                else 1
+            )
+            cells += [] if spared else pooled
+    if not cells:
+        return entry, values
+    doubt = (
+        f"{' and '.join(cells)} is taken as a gap, as it lies far from the other values; if it is "
+        "real, set missing_values to [] and min and max to NULL in the schema from gower.fit"
+    )
+    return doubted(with_gaps(entry, cells), doubt), values
+
+
+def _with_ordinal_levels(entry: Entry, sides: Sides, is_open: bool) -> Entry:
+    column, missing_values = sides.own, entry.missing_values or ()
     if pa.types.is_dictionary(column.type):
-        return tuple(each for each in column.texts[0].to_pylist() if each not in missing_values)
+        members = column.texts[0].to_pylist()
+        return replace(entry, levels=tuple(each for each in members if each not in missing_values))
     if column.family == "flag":
-        return TRUTH_LEVELS[0]
+        return replace(entry, levels=TRUTH_LEVELS[0])
     if column.family == "number" or guess_kind(column, missing_values).kind == "quantitative":
-        numbers = column.numbers(missing_values)
-        least, greatest = int(np.nanmin(numbers)), int(np.nanmax(numbers))
+        numbers = known(column.numbers(missing_values))
+        entry, numbers = _with_sentinels(entry, numbers, sides) if is_open else (entry, numbers)
+        least, greatest = int(numbers.min()), int(numbers.max())
         if not (numbers % 1 > 0).any() and greatest - least < MAX_LEVELS:
-            return tuple(map(str, range(least, greatest + 1)))
+            return replace(entry, levels=tuple(map(str, range(least, greatest + 1))))
     raise GowerError(
-        "an ordinal needs levels, lowest first, like [low, mid, high]; they are inferred only "
-        f"from an ENUM, or from whole numbers less than {MAX_LEVELS:,} apart"
+        "an ordinal needs levels, lowest first, like [low, mid, high], in a schema; they are "
+        f"inferred only from an ENUM, or from whole numbers less than {MAX_LEVELS:,} apart"
     )
 
 
-def _check_resolution(column: Column, known: np.ndarray) -> None:
+def _check_resolution(column: Column, values: Floats) -> None:
     """Refuse integers that lie so close together, for their size, that a DOUBLE blurs them."""
     if pa.types.is_floating(column.type) or column.family == "time":
         return
-    largest = max(-known.min(), known.max())
-    is_blurred = largest >= EXACT_INTEGERS and np.ptp(known) < np.spacing(largest) * 1e9
+    largest = max(-values.min(), values.max())
+    is_blurred = largest >= EXACT_INTEGERS and np.ptp(values) < np.spacing(largest) * 1e9
     if is_blurred and len(column.texts[0]) > 1:
         raise GowerError(
             f"values near {largest:.3g} are too close together for a DOUBLE to tell apart; "
-            "subtract an offset, or set kind to 'qualitative'"
+            f"subtract an offset, or {with_kinds(column.name, 'qualitative')}"
         )
 
 
-def _measured(entry: Entry, kind: str, column: Column) -> Entry:
-    missing_values = entry.missing_values or ()
+def _with_statistics(entry: Entry, kind: str, sides: Sides, is_open: bool) -> Entry:
+    blanks, column = entry.blanks(needed_cells(kind, entry.scale)), sides.own
+    if not blanks:
+        return entry
+    if kind == "ordinal":
+        values = known(level_indexes(column, entry.levels or (), entry.missing_values or ()))
+    else:
+        values = known(column.numbers(entry.missing_values or (), entry.format))
+    if len(values) == 0:
+        return _without_values(entry)
+    if is_open and "min" in blanks and "max" in blanks:
+        entry, values = _with_sentinels(entry, values, sides)
+    _check_resolution(column, values)
+    entry = replace(entry, **measure_cells(entry, blanks, values))
+    return layout.with_doubtful_digits(entry, column, sides.habits) if is_open else entry
+
+
+def _measured(entry: Entry, kind: str, sides: Sides, is_open: bool, is_guessed: bool) -> Entry:
+    """`is_open` says that missing_values was blank, and `is_guessed` that the kind was."""
+    column, missing_values = sides.own, entry.missing_values or ()
+    if kind == "quantitative":
+        return _with_statistics(entry, kind, sides, is_open)
+    needs_values = is_guessed or entry.blanks(needed_cells(kind, entry.scale))
+    if needs_values and column.is_all_missing(missing_values):
+        return _without_values(entry)
+    if kind == "point" and entry.radius is None:
+        return with_radius(entry, column) or _without_values(entry)
     if kind == "dichotomous" and entry.levels is None:
         flags(column, missing_values)
         return replace(entry, levels=TRUTH_LEVELS[column.family == "number"])
     if kind == "ordinal" and entry.levels is None:
-        entry = replace(entry, levels=_ordinal_levels(column, missing_values))
-    blanks = entry.blanks(needed_cells(kind, entry.scale))
-    if not blanks:
-        return entry
-    if kind == "ordinal":
-        values = level_indexes(column, entry.levels or (), missing_values)
-    else:
-        values = column.numbers(missing_values)
-    known = values[~np.isnan(values)]
-    if len(known) == 0:
-        return _noted(replace(entry, weight=0.0), NO_KNOWN_VALUE)
-    _check_resolution(column, known)
-    return replace(entry, **measure_cells(entry, blanks, known))
+        entry = _with_ordinal_levels(entry, sides, is_open)
+    return _with_statistics(entry, kind, sides, is_open)
+
+
+def _checked(entry: Entry) -> Entry:
+    if problems := faults(entry):
+        raise GowerError("; ".join(problems))
+    return entry
+
+
+def _fill(entry: Entry, sides: Sides, is_settled: bool = False) -> Entry:
+    entry = replace(entry, attribute=sides.own.name, kind=entry.kind or _implied_kind(entry))
+    is_open, is_guessed = entry.missing_values is None, entry.kind is None
+    entry = with_reading(_checked(entry), sides, is_settled)
+    if entry.kind is None:
+        if entry.weight is not None:
+            raise GowerError(f"{entry.note}; cast the column, or set its weight to 0")
+        return replace(entry, weight=0.0)
+    return _checked(
+        _measured(_checked(entry), entry.kind, sides, is_open, is_guessed or is_settled)
+    )
+
+
+def _inferred(sides: Sides, table: Table) -> Entry:
+    """The entry of a column that no schema lists. It may be left out."""
+    column, names = sides.own, list(table.columns)
+    entry = Entry(column.name)
+    has_headings = len(names) > 1 and not is_made_up(names[1])
+    if role := find_role(Suspect(column, column.name == names[0], has_headings)):
+        if role.is_compared:
+            return _fill(noted(replace(entry, kind="qualitative"), role.note), sides, True)
+        entry = replace(entry, kind=role.kind(column), weight=0.0, missing_values=())
+        return noted(entry, role.note)
+    entry = _fill(entry, sides)
+    if entry.kind == "qualitative" and column.is_text:
+        if is_free_text(column, entry.missing_values or ()):
+            return noted(
+                replace(entry, weight=0.0), "text whose values all differ, so an identifier"
+            )
+    return entry
+
+
+def _settled(entry: Entry, word: str) -> Entry:
+    """The entry as `kinds` wants it: with this kind, or as numbers or times in this format."""
+    kind, format = ("quantitative", word) if is_format(word) else (kind_name(word), None)
+    if entry.kind is None or (entry.kind == kind and entry.weight != 0 and format is None):
+        return replace(entry, kind=kind, format=format or entry.format, weight=entry.weight or None)
+    return Entry(entry.attribute, kind, entry.weight or None, format=format)
+
+
+def _is_frozen(entry: Entry) -> bool:
+    if entry.weight == 0 or entry.kind is None:
+        return entry.weight == 0
+    levels = ("levels",) if entry.kind == "dichotomous" else ()
+    return not entry.blanks(("missing_values", *levels, *needed_cells(entry.kind, entry.scale)))
 
 
 def _with_defaults(entry: Entry) -> Entry:
@@ -112,64 +210,95 @@ def _with_defaults(entry: Entry) -> Entry:
     )
 
 
-def _fill(entry: Entry, column: Column, is_guessed: bool) -> Entry:
-    entry = _with_markers(replace(entry, attribute=column.name), column)
-    entry = replace(entry, kind=entry.kind or _implied_kind(entry))
-    if entry.kind is None:
-        entry, is_guessed = _with_guess(entry, guess_kind(column, entry.missing_values or ())), True
-    if entry.kind is None:
-        if entry.weight is not None:
-            raise GowerError(f"{entry.note}; cast the column, or set its weight to 0")
-        return replace(entry, weight=0.0)
-    kind = entry.kind
-    if not (problems := faults(entry)):
-        needs_values = is_guessed or entry.blanks(needed_cells(kind, entry.scale))
-        if needs_values and column.missing(entry.missing_values or ()).all():
-            return _noted(replace(entry, weight=0.0), NO_KNOWN_VALUE)
-        entry = _measured(entry, kind, column)
-    if problems := problems or faults(entry):
-        raise GowerError("; ".join(problems))
-    return entry
+class Fitter:
+    """Fits entries to the right table. The left table of a join must be read in the same way."""
 
+    def __init__(
+        self,
+        right: Table,
+        left: Table | None = None,
+        kinds: Mapping[str, str] | None = None,
+        threads: int = 1,
+    ) -> None:
+        self._right, self._left = right, None if left is right else left
+        self._tables = [right] if self._left is None else [right, self._left]
+        self._kinds = {name_key(name): word for name, word in (kinds or {}).items()}
+        self._threads = threads if right.rows >= _ROWS_WORTH_THREADS else 1
+        self._habits = Habits(self._tables)
 
-def _is_frozen(entry: Entry) -> bool:
-    if entry.weight == 0 or entry.kind is None:
-        return entry.weight == 0
-    levels = ("levels",) if entry.kind == "dichotomous" else ()
-    return not entry.blanks(("missing_values", *levels, *needed_cells(entry.kind, entry.scale)))
+    def _sides(self, own: Column) -> Sides:
+        sides = Sides(own, None if self._left is None else self._left.get(own.name), self._habits)
+        for column in sides.columns:
+            layout.check_years(column)
+        return sides
+
+    def _listed(self, entry: Entry) -> Entry:
+        if (word := self._kinds.get(name_key(entry.attribute))) is not None:
+            entry = _settled(entry, word)
+        if not _is_frozen(entry):
+            return _fill(entry, self._sides(self._right.column(entry.attribute)), word is not None)
+        column = self._right.get(entry.attribute)
+        if entry.weight == 0 or entry.kind not in NUMERIC_KINDS or column is None:
+            return entry
+        # A schema that was fitted on numbers has no format, and may now meet them as text.
+        sides = self._sides(column)
+        return (
+            entry
+            if entry.format
+            else as_quantity(entry, column, sides.other, self._habits) or entry
+        )
+
+    def _unlisted(self, entry: Entry) -> Entry:
+        name = entry.attribute
+        column = self._right.column(name, f"leave it out with exclude := [{name!r}]")
+        if name_key(name) in self._kinds:
+            return self._listed(entry)
+        return replace(_inferred(self._sides(column), self._right), attribute=column.name)
+
+    def _each(
+        self, fit: Callable[[Entry], Entry], entries: Sequence[Entry], problems: Problems
+    ) -> list[Entry]:
+        def attempt(entry: Entry) -> Entry | GowerError:
+            try:
+                return _with_defaults(fit(entry))
+            except GowerError as error:
+                return error
+
+        fitted = []
+        for entry, result in zip(
+            entries, in_parallel(attempt, entries, self._threads), strict=True
+        ):
+            if isinstance(result, GowerError):
+                problems.add(entry.attribute, str(result))
+            else:
+                fitted.append(result)
+        return fitted
+
+    def fill(self, entries: Sequence[Entry], subject: str) -> list[Entry]:
+        """The entries with their blanks filled."""
+        for table in self._tables:
+            if all(table.get(entry.attribute) is None for entry in entries):
+                layout.check_headings(table)
+        problems = Problems(subject)
+        filled = self._each(self._listed, entries, problems)
+        problems.check()
+        measured = [new for old, new in zip(entries, filled, strict=True) if old.max is None]
+        if totals := layout.find_totals(self._right, measured):
+            warn(totals)
+        return filled
+
+    def infer(self, names: Iterable[str]) -> list[Entry]:
+        """A fitted schema for these columns."""
+        for table in self._tables:
+            layout.check_headings(table)
+        problems = Problems(self._right.title)
+        inferred = self._each(self._unlisted, [Entry(name) for name in names], problems)
+        if totals := layout.find_totals(self._right, inferred):
+            raise GowerError(totals)  # It may be the cause of the other problems.
+        problems.check()
+        return with_point_notes(inferred)
 
 
 def fill_schema(entries: Sequence[Entry], table: Table, subject: str) -> list[Entry]:
-    """The entries with their blanks filled. One with no blanks does not look at the table."""
-    problems, filled = Problems(subject), []
-    for entry in entries:
-        with problems.at(entry.attribute):
-            if not _is_frozen(entry):
-                entry = _fill(entry, table.column(entry.attribute), is_guessed=False)
-            filled.append(_with_defaults(entry))
-    problems.check()
-    return filled
-
-
-def infer_schema(names: Iterable[str], table: Table) -> list[Entry]:
-    """A fitted schema for these columns."""
-    names = list(names)
-    check_width(len(names), table.title)
-    problems, inferred = Problems(table.title), []
-    first = next(iter(table.columns.values()))
-    if len(table.columns) == 1 and first.is_text and re.search(r"\w[,;\t|]\w", first.name):
-        raise GowerError(
-            f"{table.title} has the single column {first.name!r}, so its file was not split into "
-            "columns; remove stray lines, or give read_csv a delim and null_padding := true"
-        )
-    for name in names:
-        with problems.at(name):
-            column = table.column(name, f"leave it out with exclude := [{name!r}]")
-            entry = _with_markers(Entry(name), column)
-            guess, is_compared = guess_role(column, column is first, entry.missing_values or ())
-            entry = _with_guess(entry, guess)
-            if is_compared:
-                entry = _fill(entry, column, is_guessed=True)
-            inferred.append(_with_defaults(entry if is_compared else replace(entry, weight=0.0)))
-    problems.check()
-    return inferred
+    """The entries with their blanks filled from one table."""
+    return Fitter(table).fill(entries, subject)

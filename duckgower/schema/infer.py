@@ -1,177 +1,170 @@
-"""Guesses what a column is: its kind, its gap markers, and whether it only identifies rows."""
+"""Decides how one column is read: its kind, the scale of its labels, its format and its gaps."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.arrays import Flags, to_numpy
+from duckgower.arrays import is_null, to_numpy
 from duckgower.errors import GowerError
-from duckgower.reading.columns import Column, among, is_marker
-from duckgower.reading.labels import label_codes
+from duckgower.reading.columns import Column
+from duckgower.reading.labels import folded
+from duckgower.schema.entry import Entry
+from duckgower.schema.evidence import Texts, doubted, noted, with_gaps, with_kinds
+from duckgower.schema.gaps import DASH, NUMBER_GAP, find_markers, gap_markers
+from duckgower.schema.identifiers import is_free_text
+from duckgower.schema.notation import Survey
+from duckgower.schema.quantities import Habits, as_quantity
+from duckgower.schema.scales import NUMERIC_KINDS
 
-_ROWS_TO_BE_SURE = 20
-_KINDS = {
-    "number": "quantitative",
-    "time": "quantitative",
-    "flag": "qualitative",
-    "text": "qualitative",
-    "list": "set",
-}
-_KEY_NAME = re.compile(r"(?i:_id)$|[a-z0-9]Id$")
+__all__ = ["Sides", "find_markers", "gap_markers", "guess_kind", "is_free_text", "with_reading"]
 
-_DIGITS = r"(\d+|\d{1,3}([.,'’ \x{a0}\x{202f}]\d{2,3})+)([.,]\d+)?([eE][-+]?\d+)?|[.,]\d+"
-_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"([ T]\d\d?:\d\d.*)?"
-_QUANTITY = (
-    rf"^\s*(\(?[-+−]?[$€£¥]?\s?-?({_DIGITS})[\s\x{{a0}}]?[%$€£¥]?\)?-?"
-    rf"|(\d\d?[-/.]\d\d?[-/.](\d\d|\d{{4}})|\d{{4}}[-/.]\d\d?[-/.]\d\d?){_CLOCK}"
-    rf"|(\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{2,4}}{_CLOCK}"
-    r"|\d+:\d\d(:\d\d(\.\d+)?)?([-+][\d:]+| ?[AaPp][Mm])?)\s*$"
-)
-"""Text that a person would read as a number, an amount, a date or a time."""
+_LEAST_VECTOR = 3
+"""Two floats are as likely a point or a range."""
+_MOST_CASE_CODES = 100
+"""Labels that only their case tells apart are few."""
 
 
 @dataclass(frozen=True)
-class Guess:
-    kind: str | None
-    note: str | None = None
-    is_doubtful: bool = False
-    """The note deserves a warning."""
+class Sides:
+    """One column in the tables of a join."""
+
+    own: Column
+    """In the right table, which the schema is fitted to."""
+    other: Column | None
+    """In the left table. It adds its gaps, and must be read by the same format."""
+    habits: Habits
+
+    @property
+    def columns(self) -> list[Column]:
+        return [self.own] if self.other is None else [self.own, self.other]
 
 
-def _matching(column: Column, pattern: str) -> Flags:
-    return to_numpy(pc.match_substring_regex(column.texts[0], pattern)).astype(np.bool_)
-
-
-def _known_counts(column: Column, missing_values: tuple[str, ...]) -> np.ndarray:
-    """For each distinct text, the rows that hold it; 0 if it stands for a gap."""
-    return np.where(among(column.texts[0], missing_values), 0, column.text_counts)
-
-
-def find_markers(column: Column) -> tuple[str, ...]:
-    """The texts in a column that commonly stand for a gap."""
-    if not column.is_text:
-        return ()
-    texts = column.texts[0]
-    used = np.flatnonzero(is_marker(texts) & (column.text_counts > 0))
-    return tuple(sorted(texts[int(at)].as_py() for at in used))
-
-
-def _has_codes(column: Column) -> bool:
-    """Whether most labels are upper-case codes, among which NA may be Namibia."""
-    if not column.is_text:
+def _case_matters(labels: Texts) -> bool:
+    """Whether case is all that tells the labels apart, as in the genotypes AA, Aa and aa."""
+    if len(labels) > _MOST_CASE_CODES:
         return False
-    texts = column.texts[0]
-    labels = ~is_marker(texts) & (column.text_counts > 0)
-    if any(among(texts, truths)[labels].all() for truths in (("TRUE", "FALSE"), ("YES", "NO"))):
-        return False
-    return bool(_matching(column, r"^[A-Z]{2,}$")[labels].mean() > 0.5)
+    groups = set(folded(labels.values).to_pylist())
+    spellings = {"".join(label.split()) for label in labels.to_list() if label.isascii()}
+    are_genotypes = all(re.fullmatch(r"((\w)/?\2)+", group) for group in groups)
+    is_mixed = any(not (each.isupper() or each.islower()) for each in spellings)
+    return len(spellings) > len(groups) and (len(groups) == 1 or are_genotypes and is_mixed)
 
 
-def gap_markers(column: Column, judge: Column, levels: tuple[str, ...] | None = None) -> list[str]:
-    """The markers in a column that are neither levels nor, by the labels of `judge`, a code."""
-    markers = [marker for marker in find_markers(column) if marker not in (levels or ())]
-    if "NA" in markers and not levels and _has_codes(judge):
-        markers.remove("NA")
-    return markers
+def with_label_scale(entry: Entry, sides: Sides) -> Entry:
+    """Text labels are folded, unless that would lose all that they say."""
+    if entry.scale or entry.kind != "qualitative" or sides.own.family != "text":
+        return entry
+    if _case_matters(Texts.of(sides.own, entry.missing_values or ())):
+        return noted(replace(entry, scale="exact"), "only their case tells the labels apart")
+    return replace(entry, scale="folded")
 
 
-def _lookalikes(column: Column, used: Flags) -> str | None:
-    folded = pc.dictionary_encode(
-        pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(column.texts[0], "NFKC")))
-    )
-    groups = to_numpy(folded.indices)
-    shared = np.flatnonzero(np.bincount(groups[used]) > 1)
-    if not len(shared):
-        return None
-    pair = np.flatnonzero(used & (groups == shared[0]))[:2]
-    first, second = (column.texts[0][int(at)].as_py() for at in pair)
-    return (
-        f"{first!r} and {second!r} differ only in case, spaces or Unicode form, and stay "
-        "different labels; to merge them, use lower(trim(nfc_normalize(...)))"
-    )
+def left_markers(entry: Entry, left: Column, right: Column) -> list[str]:
+    """The gap markers that a left column adds to a fitted entry."""
+    if entry.kind in NUMERIC_KINDS:
+        return [*find_markers(left, NUMBER_GAP)]
+    return gap_markers(left, right, entry.levels)
 
 
-def _guess_text(column: Column, missing_values: tuple[str, ...]) -> Guess:
-    counts = _known_counts(column, missing_values)
-    used = counts > 0
-    if counts[_matching(column, _QUANTITY)].sum() > counts.sum() / 2:
-        if counts[_matching(column, r"^0\d+$")].any() and _matching(column, r"^\d+$")[used].all():
-            return Guess("qualitative", "digits with leading zeros are taken as codes")
-        if (failed := column.parsed[1] & used).any():
-            raise GowerError(
-                "mostly numbers or dates, but "
-                f"{column.texts[0][int(failed.argmax())].as_py()!r} does not parse; give read_csv "
-                "the options that read it (decimal_separator, thousands, dateformat, nullstr, "
-                "or skip for lines above the headings), "
-                "or set kind to 'qualitative' in a schema"
+def _with_label_gaps(entry: Entry, sides: Sides) -> Entry:
+    if entry.missing_values is not None:
+        return entry
+    # The right table judges what is a code, so that left rows stay independent.
+    found = [gap_markers(column, sides.own, entry.levels) for column in sides.columns]
+    entry = with_gaps(entry, [marker for markers in found for marker in markers])
+    if not sides.own.is_text or len(sides.own.texts[0]) == len(sides.own) > _MOST_CASE_CODES:
+        return entry
+    doubts = Texts.of(sides.own, (*(entry.missing_values or ()), *(entry.levels or ())))
+    for text in doubts.matching(f"NA|{DASH}").to_list():
+        if text.strip() == "NA":
+            entry = doubted(
+                entry,
+                "'NA' stays a label, as it stands among codes and may be Namibia or North America; "
+                "if it is a gap, add it to missing_values in the schema from gower.fit",
             )
-        return Guess("quantitative", "text that is all numbers or dates")
-    if counts.max(initial=0) == 1 and counts.sum() >= _ROWS_TO_BE_SURE:
-        return Guess("qualitative")
-    if used.any() and _matching(column, r"^\[.*\]$")[used].all():
-        return Guess(
-            "qualitative", "lists held as text are labels; for sets, cast to VARCHAR[]", True
+        elif text in sides.habits.gaps and not doubts.matches(r"\+").any():
+            entry = noted(with_gaps(entry, [text]), f"{text!r} is a gap, as it is among numbers")
+    return entry
+
+
+def _list_kind(entry: Entry, column: Column) -> Entry:
+    items = column.type.value_type
+    if not (pa.types.is_floating(items) or pa.types.is_decimal(items) and items.scale > 0):
+        return replace(entry, kind="set")
+    lengths = pc.list_value_length(column.values)
+    sizes = np.unique(to_numpy(lengths)[~is_null(lengths)])
+    if len(sizes) > 1 or (sizes < _LEAST_VECTOR).any():
+        shown = " and ".join(map(str, sizes[:2]))
+        raise GowerError(
+            f"lists of {shown} floats are not plainly vectors, which have one length of "
+            f"{_LEAST_VECTOR} or more; for sets, {with_kinds(entry.attribute, 'set')}"
+            + ("; for vectors, say 'vector' there" if len(sizes) == 1 else "")
         )
-    note = _lookalikes(column, used)
-    return Guess("qualitative", note, note is not None)
+    return replace(entry, kind="vector")
 
 
-def guess_kind(column: Column, missing_values: tuple[str, ...]) -> Guess:
-    if column.family == "other":
-        return Guess(None, f"type {column.sql_type or column.type} is not compared")
-    if column.family == "text" and column.sql_type in ("VARCHAR", ""):
-        return _guess_text(column, missing_values)
-    return Guess(_KINDS[column.family])
-
-
-def known_values(column: Column, missing_values: tuple[str, ...]) -> tuple[int, bool]:
-    """How many values are known, and whether they all differ."""
-    if column.is_text:
-        counts = _known_counts(column, missing_values)
-        return int(counts.sum()), bool(counts.max(initial=0) <= 1)
-    (codes,) = label_codes([column], missing_values)
-    known = np.sort(codes[~np.isnan(codes)])
-    return len(known), not (known[1:] == known[:-1]).any()
-
-
-def _numbers_rows(column: Column) -> bool:
-    numbers = column.numbers()
-    numbers = numbers[~np.isnan(numbers)]
-    if len(numbers) < 2 or numbers.min() not in (0, 1) or np.ptp(numbers) != len(numbers) - 1:
-        return False
-    # In a short table, a shuffled run of numbers may well be data.
-    return bool(
-        (np.diff(np.sort(numbers) if len(numbers) >= _ROWS_TO_BE_SURE else numbers) == 1).all()
-    )
-
-
-def is_free_text(column: Column, missing_values: tuple[str, ...]) -> bool:
-    known, all_differ = known_values(column, missing_values)
-    return all_differ and known >= _ROWS_TO_BE_SURE
-
-
-def guess_role(
-    column: Column, is_first: bool, missing_values: tuple[str, ...]
-) -> tuple[Guess, bool]:
-    """The kind of a column that no schema lists, and whether it is worth comparing."""
-    if column.name.strip().lower() == "id":
-        return Guess(_KINDS.get(column.family), "named id, so an identifier"), False
-    is_key = column.sql_type == "UUID" or _KEY_NAME.search(column.name.strip())
-    if is_key and column.family not in ("list", "other"):
-        if known_values(column, missing_values)[1]:
-            return Guess("qualitative", "a key whose values all differ, so an identifier"), False
-        return Guess("qualitative", "a key whose values repeat, so a label"), True
-    guess = guess_kind(column, missing_values)
-    if guess.kind == "qualitative" and column.is_text and is_free_text(column, missing_values):
-        return Guess(guess.kind, "text whose values all differ, so an identifier"), False
-    if (
-        is_first
-        and guess.kind == "quantitative"
-        and column.family != "time"
-        and _numbers_rows(column)
+def _text_kind(entry: Entry, sides: Sides) -> Entry:
+    texts = Texts.of(sides.own)
+    if Survey(texts, NUMBER_GAP).has_quantities:
+        digits = texts.where(~texts.matches(NUMBER_GAP))
+        if (
+            digits.matches(r"0\d+").any()
+            and digits.mostly(r"\d+")
+            and not digits.matches(r".*[.,].*").any()
+        ):
+            return noted(replace(entry, kind="qualitative"), "digits with leading zeros are codes")
+        if quantity := as_quantity(entry, sides.own, sides.other, sides.habits):
+            return quantity
+        entry = noted(entry, "not all numbers or dates, so labels")
+    elif texts.sample().mostly(r"\[.*,.*\]|\[[^\d]*\]") and texts.sample().all_match(
+        rf"\[.*\]|{NUMBER_GAP}"
     ):
-        return Guess(guess.kind, "numbers the rows, so an identifier"), False
-    return guess, guess.kind is not None
+        entry = doubted(
+            entry,
+            "lists held as text are labels; in a view, cast them to VARCHAR[] for sets, or to "
+            "FLOAT[] for vectors",
+        )
+    return replace(entry, kind="qualitative")
+
+
+def _with_kind(entry: Entry, sides: Sides) -> Entry:
+    column = sides.own
+    match column.family:
+        case "other":
+            return noted(entry, f"type {column.sql_type or column.type} is not compared")
+        case "point":
+            return replace(entry, kind="point")
+        case "list":
+            return _list_kind(entry, column)
+        case "text" if column.sql_type in ("VARCHAR", "", "JSON"):
+            return _text_kind(entry, sides)
+        case "number" | "time":
+            quantity = as_quantity(entry, column, sides.other, sides.habits)
+            return quantity or noted(replace(entry, kind="qualitative"), "codes, so labels")
+    return replace(entry, kind="qualitative")
+
+
+def with_reading(entry: Entry, sides: Sides, is_settled: bool = False) -> Entry:
+    """The entry with its kind, its format and its gap markers. `kinds` may have settled it."""
+    is_chosen = is_settled or entry.kind is None
+    if entry.kind is None:
+        entry = _with_kind(entry, sides)
+    elif entry.kind in NUMERIC_KINDS:
+        entry = as_quantity(entry, sides.own, sides.other, sides.habits, is_settled) or entry
+    elif entry.kind == "ordinal" and entry.levels is None and entry.missing_values is None:
+        if sides.own.is_text and Survey(Texts.of(sides.own), NUMBER_GAP).has_quantities:
+            entry = with_gaps(entry, [*find_markers(sides.own, NUMBER_GAP)])
+    if entry.kind in (None, "set", "point", "vector"):
+        return with_gaps(entry, [])
+    entry = _with_label_gaps(entry, sides)
+    return with_label_scale(entry, sides) if is_chosen else entry
+
+
+def guess_kind(column: Column, missing_values: tuple[str, ...]) -> Entry:
+    """How a column is read, judged on its own."""
+    return _with_kind(
+        Entry(column.name, missing_values=missing_values), Sides(column, None, Habits())
+    )

@@ -6,11 +6,13 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from duckgower.errors import GowerError, Problems, suggest
-from duckgower.reading.text import cell_numbers, parse_list
+from duckgower.reading.text import cell_numbers, parse_list, parse_numbers, text_array
 from duckgower.schema.entry import CELLS, MAX_ATTRIBUTES, MAX_LEVELS, Entry
 from duckgower.schema.scales import SCALES
 
@@ -31,6 +33,8 @@ _MISTAKEN_HEADINGS = {
     "na_values": "missing_values",
     "range": "max",
 }
+_NEVER_MISSPELT = ("note", "format", "radius")
+"""A heading that resembles one of these, such as `notes` or `formula`, is the user's own."""
 _DECIMAL_COMMA = re.compile(r"(?![-+]?[1-9]\d{0,2},\d{3}$)[-+]?\d+,\d+")  # not 1,000
 
 
@@ -40,6 +44,11 @@ def _text(cell: object) -> str:
 
 def _word(cell: object) -> str:
     return _text(cell).strip().lower()
+
+
+def kind_name(cell: object) -> str:
+    """A kind as it was typed, by its proper name."""
+    return _EVERYDAY_KINDS.get(_word(cell), _word(cell))
 
 
 def _number(cell: object) -> float:
@@ -73,10 +82,11 @@ def _numbers(cell: object) -> tuple[float, ...] | None:
 
 _READERS: dict[str, Callable[[object], object]] = {
     **dict.fromkeys(CELLS, _number),
-    **dict.fromkeys(("attribute", "note", "format"), _text),
+    **dict.fromkeys(("attribute", "note"), _text),
     **dict.fromkeys(("scale", "if_missing"), _word),
     **dict.fromkeys(("counts", "points", "cdf"), _numbers),
-    "kind": lambda cell: _EVERYDAY_KINDS.get(_word(cell), _word(cell)),
+    "kind": kind_name,
+    "format": lambda cell: _text(cell).strip(),
     "levels": lambda cell: _texts(cell) or None,
     "missing_values": _texts,
 }
@@ -87,7 +97,7 @@ def _headings(names: Sequence[str], problems: Problems) -> dict[str, str]:
     headings: dict[str, str] = {}
     for name in names:
         word = re.sub(r"[\s-]+", "_", _word(name))
-        alike = [cell for cell in CELLS if cell[0] == word[:1] and cell != "note"]
+        alike = [cell for cell in CELLS if cell[0] == word[:1] and cell not in _NEVER_MISSPELT]
         close = difflib.get_close_matches(word, alike, n=1, cutoff=0.74)
         if word in headings:
             problems.add(f"column {name!r}", f"repeats column {headings[word]!r}; keep one")
@@ -130,7 +140,7 @@ def _number_faults(entry: Entry) -> Iterator[str]:
     for cell in ("weight", "stddev", "iqr"):
         if (value := getattr(entry, cell)) is not None and not 0 <= value < math.inf:
             yield f"{cell} is {value:g}; use a finite number of at least 0"
-    for cell in ("power", "period"):
+    for cell in ("power", "period", "radius"):
         if (value := getattr(entry, cell)) is not None and value < sys.float_info.min:
             yield f"{cell} is {value:g}; use a number above 0"
     if entry.kind == "circular" and entry.period is None:
@@ -165,13 +175,24 @@ def _list_faults(entry: Entry) -> Iterator[str]:
         yield "cdf falls; each value must be at least the one before it"
     if cdf and (min(cdf) < 0 or max(cdf) > 1):
         yield "cdf leaves [0, 1]; give shares, not percentages or counts"
-    if entry.kind == "set" and entry.missing_values:
-        yield "a set has no missing_values; make such lists NULL in the table"
+    if entry.kind in ("set", "point", "vector") and entry.missing_values:
+        yield f"a {entry.kind} has no missing_values; make such values NULL in the table"
+
+
+@lru_cache(maxsize=256)
+def _format_faults(format: str | None) -> tuple[str, ...]:
+    try:
+        if format is not None:
+            parse_numbers(text_array(["1"]), format)
+    except GowerError as error:
+        return (str(error),)
+    return ()
 
 
 def faults(entry: Entry) -> list[str]:
     """What is wrong with the cells of an entry, each with its remedy."""
-    return [*_word_faults(entry), *_number_faults(entry), *_list_faults(entry)]
+    found = [*_word_faults(entry), *_number_faults(entry), *_list_faults(entry)]
+    return [*found, *_format_faults(entry.format)]
 
 
 def _entry(cells: Mapping[str, object], place: str, problems: Problems) -> Entry:
@@ -185,6 +206,9 @@ def _entry(cells: Mapping[str, object], place: str, problems: Problems) -> Entry
     if "missing_values" not in read:
         read["attribute"] = read["attribute"].strip()
     entry = Entry(**read)
+    if entry.kind != "qualitative" and entry.kind and entry.scale in SCALES["qualitative"]:
+        # gower.fit wrote this scale for labels, and then the user changed the kind.
+        entry = replace(entry, scale=None)
     for fault in faults(entry):
         problems.add(place, fault)
     return entry

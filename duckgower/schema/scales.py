@@ -167,6 +167,9 @@ SCALES: dict[str, dict[str | None, Scale]] = {
 }
 """By kind, then by name. The first scale of a kind is its default."""
 
+NUMERIC_KINDS = ("quantitative", "circular")
+"""The kinds that read their column as numbers or times."""
+
 
 def scale_name(kind: str, scale: str | None) -> str | None:
     return scale or next(iter(SCALES[kind]))
