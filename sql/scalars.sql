@@ -23,14 +23,23 @@ CREATE MACRO $gower._digest(_gower_name, _gower_function) AS (
     FROM query($gower._table(_gower_name)) _gower_entry
 );
 
+-- A number for what Arrow leaves out: the rows' SQL types and the time zone. All its arguments are
+-- constants, so DuckDB computes it once, while it plans the query.
+CREATE MACRO $gower._signature(a, b) AS
+_gower_signature(typeof(a), typeof(b), current_setting('TimeZone'));
+
 -- The busiest UDF returns a bare number, which is much cheaper than a struct: the measure in units
 -- of 1e-12, NaN if it is undefined, or NULL after an error. Only then does the second UDF run, to
 -- name that error.
 CREATE MACRO $gower._measure(a, b, schema, _gower_function) AS TRY_CAST(coalesce(
-    _gower_measure($gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function)),
+    _gower_measure(
+        $gower._plain(a), $gower._plain(b),
+        $gower._digest(schema, _gower_function), $gower._signature(a, b)
+    ),
     error(coalesce(
         _gower_compare(
-            $gower._plain(a), $gower._plain(b), $gower._digest(schema, _gower_function)
+            $gower._plain(a), $gower._plain(b),
+            $gower._digest(schema, _gower_function), $gower._signature(a, b)
         )['problem'],
         'too many schemas are in use at once; run the query again'
     ))
@@ -56,15 +65,15 @@ CREATE MACRO $gower.corrected(a, b, schema) AS $gower._measure(a, b, schema, 'co
 COMMENT ON MACRO $gower.corrected IS
     'Kryszkiewicz''s G′: the similarity, kept within its bounds.';
 
-CREATE MACRO $gower.compare(a, b, schema) AS $gower._result(
-    _gower_compare($gower._plain(a), $gower._plain(b), $gower._digest(schema, 'compare'))
-);
+CREATE MACRO $gower.compare(a, b, schema) AS $gower._result(_gower_compare(
+    $gower._plain(a), $gower._plain(b), $gower._digest(schema, 'compare'), $gower._signature(a, b)
+));
 COMMENT ON MACRO $gower.compare IS
     'All four measures of two rows, and how many attributes were compared.';
 
-CREATE MACRO $gower.explain(a, b, schema) AS $gower._result(
-    _gower_explain($gower._plain(a), $gower._plain(b), $gower._digest(schema, 'explain'))
-);
+CREATE MACRO $gower.explain(a, b, schema) AS $gower._result(_gower_explain(
+    $gower._plain(a), $gower._plain(b), $gower._digest(schema, 'explain'), $gower._signature(a, b)
+));
 COMMENT ON MACRO $gower.explain IS
     'The similarity and the bounds of each attribute, for two rows.';
 

@@ -123,20 +123,23 @@ def _schema(name: pa.Array, rows: pa.Array, function: pa.Array) -> pa.Array:
     return to_arrow(np.full(len(rows), digest))
 
 
-def _scalar(name: str) -> Callable[..., pa.Array]:
-    def compute(a: pa.Array, b: pa.Array, digest: pa.Array) -> pa.Array:
-        return getattr(_scalars(), name)(a, b, digest[0].as_py())
+def _signature(*chunked: pa.ChunkedArray) -> pa.Array:
+    number = _scalars().remember_signature(*(each[0].as_py() for each in chunked))
+    return to_arrow(np.full(len(chunked[0]), number))
 
-    return compute
+
+def _scalar(name: str) -> Callable[..., pa.Array]:
+    return lambda *arguments: getattr(_scalars(), name)(*arguments)
 
 
 def _measure(*chunked: pa.ChunkedArray) -> pa.Array:
     try:
-        return _scalar("measure")(*map(_whole, chunked))
+        return _scalars().measure(*map(_whole, chunked))
     except GowerError:
         return pa.nulls(len(chunked[0]), pa.float64())
 
 
+UDFS["_gower_signature"] = Udf(_signature, "BIGINT", has_side_effects=False)
 UDFS["_gower_measure"] = Udf(_measure, "DOUBLE", has_side_effects=False)
 _udf("_gower_compare", f"STRUCT({_SCORES})")(_scalar("compare"))
 _udf("_gower_explain", _EXPLANATION)(_scalar("explain"))
