@@ -2,7 +2,9 @@
 -- Returns NULL for any other text. The joins, the scalars and the compiled macros all use this.
 -- The patterns keep out what a bare cast would misread, such as 01-02-24 as the year 1.
 -- Long intervals are respelled, as DuckDB 1.5 cannot read back over nine digits of hours.
+-- A cast would also take AM or PM for the name of a time zone; those need a format.
 CASE
+    WHEN regexp_matches(value, '(?i):\d\d\s*[ap]\.?m\b') THEN NULL
     WHEN regexp_matches(value, '^\s*\d{4}[-/]\d\d?[-/]\d\d?[ T].*:\d\d(\.\d+)?\s*([-+]\d|Z)')
         THEN epoch(TRY_CAST(value AS TIMESTAMPTZ))
     WHEN regexp_matches(value, '^\s*\d{4}[-/]\d\d?[-/]\d')

@@ -3,7 +3,9 @@
 import re
 
 import pytest
-from conftest import refusal, similarities
+from conftest import create, fitted, one, refusal, similarities
+
+import duckgower
 
 CLEAN = """id,height,tree,planted
 1,1.5,oak,2020-01-13
@@ -34,13 +36,21 @@ READABLE = {
     "month first": dates(r"\2/\3/\1"),
     "dotted dates": dates(r"\3.\2.\1"),
     "slashed dates": dates(r"\1/\2/\3"),
+    "decimal commas": EUROPEAN,
+    "units": CLEAN.replace(".5", ".5%"),
+    "day first with NA": dates(r"\3/\2/\1").replace(",,\n", ",,NA\n"),
+    "month names": dates(r"\3-Jan-\1"),
+    "two-digit years": dates(r"\2/\3/20"),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "capitals": CLEAN.replace("2.5,oak", "2.5,OAK"),
+    "dashes for gaps": re.sub(r"(?<=,)(?=[,\n])", "-", CLEAN),
 }
-UNREADABLE = {
-    "decimal commas": (EUROPEAN, "height"),
-    "units": (CLEAN.replace(".5", ".5%"), "height"),
-    "day first with NA": (dates(r"\3/\2/\1").replace(",,\n", ",,NA\n"), "planted"),
-    "month names": (dates(r"\3-Jan-\1"), "planted"),
-}
+
+
+@pytest.fixture(scope="module")
+def con():
+    with duckgower.connect() as connection:
+        yield connection
 
 
 def saved(folder, text):
@@ -54,15 +64,71 @@ def test_a_messy_file_gives_the_clean_answer(con, tmp_path, form):
     assert similarities(con, saved(tmp_path, READABLE[form])) == pytest.approx(ANSWER, abs=1e-12)
 
 
-@pytest.mark.parametrize("form", UNREADABLE)
-def test_numbers_and_dates_that_do_not_parse_are_not_taken_for_labels(con, tmp_path, form):
-    text, column = UNREADABLE[form]
-    line = refusal(con, f"FROM gower.knn({saved(tmp_path, text)})").splitlines()[0]
-    assert column in line
-    assert "read_csv" in line
+def test_a_gap_marker_after_many_rows_is_seen(con, tmp_path):
+    path = saved(tmp_path, "a,b\n" + "1,2\n3,4\n" * 12_000 + "NA,2.5\n")
+    assert [(row["min"], row["max"]) for row in fitted(con, path).values()] == [(1, 3), (2, 4)]
 
 
-def test_the_remedy_for_decimal_commas_works(con, tmp_path):
-    options = "delim := ';', decimal_separator := ','"
-    con.execute(f"CREATE VIEW t AS FROM read_csv({saved(tmp_path, EUROPEAN)}, {options})")
+def test_iso_dates_keep_their_type(con, tmp_path):
+    call = f"gower.knn({saved(tmp_path, CLEAN)})"
+    assert one(con, f"SELECT DISTINCT typeof(left_row.planted) FROM {call}") == "DATE"
+
+
+def test_the_remedy_for_dates_in_doubt_works_from_a_join(con, tmp_path):
+    path = saved(tmp_path, re.sub(r"2020-01-1(\d)", r"\1/5/2020", CLEAN))
+    kinds = re.search(r"kinds := \{.*?\}", refusal(con, f"FROM gower.knn({path})"))[0]
+    create(con, s=f"FROM gower.fit({path}, {kinds})")
+    assert similarities(con, f"{path}, schema := 's'") == pytest.approx(ANSWER, abs=1e-12)
+
+
+NEEDS_A_VIEW = {
+    "title": ("Trees of the park,,,\n" + CLEAN, "title"),
+    "title and date": ("Trees,,,\nPrinted on 4 May,,,\n,,,\n" + CLEAN, "title"),
+    "title in the middle": (",Trees of the park,,\n" + CLEAN, "title"),
+    "title after an empty row": (",,,\nTrees,,,\n" + CLEAN, "title"),
+    "empty first row": (",,,\n" + CLEAN, "empty line"),
+    "totals": (CLEAN + ",9.5,Total,\n", "totals"),
+    "totals in German, and a note": (CLEAN + ",9.5,Summe:,\n,,,\n", "totals"),
+    "totals first": (CLEAN.replace("\n1,", "\n,9.5,All trees,\n1,"), "totals"),
+    "averages": (CLEAN + ",3.17,Average,\n", "totals"),
+    "two-digit years with dashes": (dates(r"\3-\2-20"), "two-digit"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:planted")
+@pytest.mark.parametrize("form", NEEDS_A_VIEW)
+def test_what_no_schema_can_mend_is_refused_with_the_view_that_does(con, tmp_path, form):
+    text, cause = NEEDS_A_VIEW[form]
+    path = saved(tmp_path, text)
+    message = refusal(con, f"FROM gower.knn({path})")
+    assert cause in message
+    options = re.search(r"read_csv\(\.\.\.(.*?)\), and pass", message)
+    where = re.search(r"(WHERE .*), and pass", message)
+    create(con, t=f"FROM read_csv({path}{options[1]})" if options else f"FROM {path} {where[1]}")
     assert similarities(con, "'t'") == pytest.approx(ANSWER, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shop,sales\na,10\nb,25\nc,40\n,75\n",
+        "shop,sales,staff\na,10,1\nb,25,2\nc,40,2\nd,5,3\nalles,80,8\n",
+        "shop,sales\na,$10\nb,$25\nSubtotal,$35\nc,$4\nd,$5\ne,$1\nf,$1\nGrand Total,$46\n",
+    ],
+)
+def test_totals_are_found_without_their_word_or_their_sum(con, tmp_path, text):
+    assert "totals" in refusal(con, f"FROM gower.fit({saved(tmp_path, text)})")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "brand,price\nShell,4\nEsso,6\nAral,3\nTotal,5\n",
+        "shop,sales\na,10\nb,20\nc,30\nd,60\n",
+        "red,small,Lyon\nred,large,Lyon\nblue,small,Bern\n",
+        "5,a,x\n7,b,y\n9,c,y\n",
+        "shop,,\na,4,x\nb,5,x\n",
+    ],
+)
+def test_ordinary_rows_are_not_taken_for_totals_or_headings(con, tmp_path, text):
+    assert any(row["weight"] for row in fitted(con, saved(tmp_path, text)).values())

@@ -1,5 +1,7 @@
 """What gower.fit infers, measures, notes and warns of."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -21,7 +23,7 @@ from duckgower import GowerWarning
 
 COLUMNS = (
     "attribute kind weight scale power min max mean stddev iqr period levels counts points cdf "
-    "if_missing missing_values note"
+    "if_missing missing_values note format radius"
 )
 MEASURED = ("min", "max", "mean", "stddev", "iqr", "counts", "points", "cdf")
 UUID = "md5(({})::VARCHAR)::UUID"
@@ -222,36 +224,115 @@ def test_an_empty_list_of_missing_values_keeps_markers_as_labels(con):
     assert similarities(con, "'t', schema := 'choices'") == {(1, 2): 1, (1, 3): 0, (2, 3): 0}
 
 
-@pytest.mark.parametrize(
-    ("values", "shown"),
-    [
-        ("['NA', 'ZA', 'DE', 'NA']", "NA"),
-        ("['Oak', 'oak', 'elm', 'Oak']", "(?i)oak"),
-        ("['oak ', 'oak', 'elm', 'oak ']", "oak"),
-    ],
-)
-def test_text_with_two_readings_stays_as_it_is_with_a_note_and_a_warning(con, values, shown):
-    with pytest.warns(GowerWarning, match=shown):
-        row = fit_column(con, values)
+def test_na_among_country_codes_stays_a_label_until_it_is_listed(con):
+    with pytest.warns(GowerWarning, match="Namibia") as caught:
+        row = fit_column(con, "['NA', 'ZA', 'DE', 'NA']")
+        create(con, s="FROM gower.fit('t')")
     assert (row["kind"], row["missing_values"]) == ("qualitative", [])
-    assert row["note"]
-    with pytest.warns(GowerWarning, match=shown):
-        found = similarities(con, "'t'")
-    assert (found[1, 2], found[1, 4]) == (0, 1)
+    assert caught[0].filename == "duckgower"
+    assert similarities(con, "'t', schema := 's'")[1, 4] == 1
+    con.execute("UPDATE s SET missing_values = ['NA']")
+    assert similarities(con, "'t', schema := 's'") == {(2, 3): 0}
+
+
+def test_a_sentinel_that_is_real_can_be_restored(con):
+    with pytest.warns(GowerWarning, match="999"):
+        assert fit_column(con, "[0, 20, 999, 999]")["max"] == 20
+        create(con, s="FROM gower.fit('t')")
+    con.execute("UPDATE s SET missing_values = [], min = NULL, max = NULL")
+    assert fitted(con, "'t', schema := 's'")["x"]["max"] == 999
+
+
+def test_kinds_settles_its_columns_and_leaves_the_rest_to_inference(penguins):
+    kinds = "kinds := {'ID': 'numeric', 'year': 'Ordinal', 'island': 'text'}"
+    plain, settled = fitted(penguins, "'penguins'"), fitted(penguins, f"'penguins', {kinds}")
+    changed = {n: (row["kind"], row["weight"]) for n, row in settled.items() if row != plain[n]}
+    assert changed == {"id": ("quantitative", 1), "year": ("ordinal", 1), "island": ("text", 1)}
+    create(penguins, s="FROM gower.fit('penguins')")
+    assert fitted(penguins, f"'penguins', schema := 's', {kinds}") == settled
+
+
+def test_a_fitted_label_can_be_made_an_ordinal_without_touching_its_scale(con):
+    fit_column(con, "['s', 'l', 'm']")
+    create(con, s="FROM gower.fit('t')")
+    con.execute("UPDATE s SET kind = 'ordinal', levels = ['s', 'm', 'l'] WHERE attribute = 'x'")
+    assert similarities(con, "'t', schema := 's'") == {(1, 2): 0, (1, 3): 0.5, (2, 3): 0.5}
+
+
+def test_a_declared_label_is_exact_and_an_inferred_one_is_folded(con):
+    values = "['Oak', 'oak ', 'elm']"
+    assert fit_column(con, values, kind="qualitative")["scale"] == "exact"
+    assert fit_column(con, values, weight=2)["scale"] == "folded"
 
 
 @pytest.mark.parametrize(
-    ("values", "shown"),
+    "places",
     [
-        ("['1,5', '2,25', '3', '4,5']", ","),
-        ("['12%', '15%', '99%', '12%']", "%"),
-        ("['1', '2', '3', '4', '5', '6', '7', '8', '9', 'unknown']", "unknown"),
+        "[{'lat': 0, 'lon': 179}, {'lat': 0, 'lon': -179}, {'lat': 0, 'lon': 180}, NULL]",
+        "[{'Longitude': 5.0, 'Latitude': 51.0}, {'Longitude': 5.0, 'Latitude': 49.0}]",
+        "['POINT (5 51)', 'POINT (5 49)']::GEOMETRY[]",
     ],
 )
-def test_text_that_is_mostly_numbers_is_refused_until_a_kind_is_given(con, values, shown):
-    create(con, t=f"SELECT unnest({values}) AS price")
-    line = refusal(con, "FROM gower.fit('t')").splitlines()[0]
-    for word in ("price", shown, "read_csv", "kind"):
-        assert word in line
-    create(con, s="SELECT 'price' AS attribute, 'qualitative' AS kind")
-    assert one(con, "SELECT weight FROM gower.fit('t', schema := 's')") == 1
+def test_the_radius_of_a_point_is_the_width_of_the_data(con, places):
+    row = fit_column(con, places)
+    assert (row["kind"], row["radius"]) == ("point", pytest.approx(np.radians(2) * 6371.0088))
+
+
+def test_the_note_on_a_latitude_and_a_longitude_makes_a_point(con):
+    create(con, t="FROM (VALUES (51.0, 5.0), (49.0, 5.0)) t(pickup_lat, pickup_lng)")
+    select = fitted(con, "'t'")["pickup_lat"]["note"].partition(": ")[2]
+    create(con, places=f"{select} FROM t")
+    assert [row["kind"] for row in fitted(con, "'places'").values()] == ["point"]
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ("[[0.1, 0.9, 0.3], NULL, [0.5, 0.1, 0.2]]", "vector"),
+        ("[[1, 2, 3, 4]::FLOAT[4]]", "vector"),
+        ("[[1, 2, 3], [4, 5, 6]]", "set"),
+    ],
+)
+def test_lists_of_floats_are_vectors(con, values, kind):
+    assert fit_column(con, values)["kind"] == kind
+
+
+@pytest.mark.parametrize("values", ["[[0.5, 1.5], [1.5, 2.5]]", "[[0.5, 1.5, 2.5], [1.5]]"])
+def test_other_lists_of_floats_need_their_kind(con, values):
+    create(con, t=f"SELECT unnest({values}) AS x")
+    assert "kinds := {'x': 'set'}" in refusal(con, "FROM gower.knn('t')")
+    create(con, s="FROM gower.fit('t', kinds := {'x': 'set'})")
+    found = one(con, "SELECT similarity FROM gower.pairs('t', threshold := 0, schema := 's')")
+    assert found == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "warns"),
+    [
+        ("['Y', 'N']", "['yes', 'no', 'no']", True),
+        ("['M']", "['male', 'female', 'male']", True),
+        ("[1, 2]", "['male', 'female', 'male']", True),
+        ("['MALE']", "['male', 'female', 'male']", False),
+        ("[false]", "['M', 'F', 'M']", False),
+        ("['Rome']", "['Lyon', 'Bern', 'Lyon']", False),
+    ],
+)
+def test_tables_that_spell_labels_in_wholly_different_ways_get_a_warning(con, left, right, warns):
+    create(con, l=f"SELECT unnest({left}) AS x", r=f"SELECT unnest({right}) AS x")
+    with pytest.warns(GowerWarning, match="x: the left table has") if warns else nullcontext():
+        assert rows(con, "FROM gower.knn('l', 'r')")
+
+
+def test_percentages_against_shares_get_a_warning(con):
+    create(con, l="SELECT '12%' AS x", r="SELECT unnest([0.05, 0.125]) AS x")
+    with pytest.warns(GowerWarning, match="x: .* one unit"):
+        rows(con, "FROM gower.knn('l', 'r')")
+
+
+def test_an_identifier_that_both_tables_hold_points_to_link(con):
+    create(con, r="SELECT 'p' || range || '@a.org' AS mail, range % 3 AS n FROM range(30)")
+    create(con, known="SELECT 'P4@a.org' AS mail, 1 AS n", other="SELECT 'q@a.org' AS mail, 1 AS n")
+    with pytest.warns(GowerWarning, match=r"mail: .*gower\.link"):
+        rows(con, "FROM gower.knn('known', 'r')")
+    assert rows(con, "FROM gower.knn('known', 'r', exclude := ['mail'])")
+    assert rows(con, "FROM gower.knn('other', 'r')")

@@ -13,7 +13,25 @@ SCATTERED = [70_001 + 37 * n * n % 9973 for n in range(25)]
 
 @pytest.mark.parametrize(
     "marker",
-    [".", "-", "--", "—", " - ", "n.a.", "N.D.", "k.A.", "na", "None", "\\N", "<NA>", "#####", "#WERT!", "#¡DIV/0!", "#NV", "Err:502"],
+    [
+        ".",
+        "-",
+        "--",
+        "—",
+        " - ",
+        "n.a.",
+        "N.D.",
+        "k.A.",
+        "na",
+        "None",
+        "\\N",
+        "<NA>",
+        "#####",
+        "#WERT!",
+        "#¡DIV/0!",
+        "#NV",
+        "Err:502",
+    ],
 )
 def test_a_marker_among_numbers_is_a_gap_however_common(marker):
     entry, _ = infer_one([marker, "4", marker, "9", marker])
@@ -142,8 +160,24 @@ def test_a_name_that_hints_at_a_key_counts_in_the_first_column(name):
 
 @pytest.mark.parametrize(
     "name",
-    "lipid|phospholipid|uric_acid|amount_paid|valid|fluid|bid|humid|grid|num_orders|number of rooms"
-    "|lines_of_code|mobile_minutes|zipper|customers|income".split("|"),
+    [
+        "lipid",
+        "phospholipid",
+        "uric_acid",
+        "amount_paid",
+        "valid",
+        "fluid",
+        "bid",
+        "humid",
+        "grid",
+        "num_orders",
+        "number of rooms",
+        "lines_of_code",
+        "mobile_minutes",
+        "zipper",
+        "customers",
+        "income",
+    ],
 )
 def test_a_measurement_is_kept_whatever_its_name_resembles(name):
     entry = infer({name: SCATTERED})[0][name]
@@ -169,7 +203,19 @@ def test_a_table_without_headings_has_no_row_names():
 
 
 @pytest.mark.parametrize(
-    "name", "zip|ZipCode|billing_zip|Post code|PLZ|code_postal|PINCODE|area_code|StoreID|store_nbr".split("|")
+    "name",
+    [
+        "zip",
+        "ZipCode",
+        "billing_zip",
+        "Post code",
+        "PLZ",
+        "code_postal",
+        "PINCODE",
+        "area_code",
+        "StoreID",
+        "store_nbr",
+    ],
 )
 def test_numbers_that_are_codes_are_labels(name):
     entry, _ = infer_one([75001, 75002, 75001, 13001], name)
@@ -203,6 +249,8 @@ def test_dates_written_as_eight_digits_get_a_warning():
     assert infer_one([20201231, 20215501])[1] == []
 
 
-@pytest.mark.parametrize(("values", "warns"), [([1.234, 750.0, 9.125], True), ([1.5, 750.0], False)])
+@pytest.mark.parametrize(
+    ("values", "warns"), [([1.234, 750.0, 9.125], True), ([1.5, 750.0], False)]
+)
 def test_decimals_that_look_like_thousands_get_a_warning(values, warns):
     assert bool(infer_one(values)[1]) == warns

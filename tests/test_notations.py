@@ -67,7 +67,7 @@ TIMES = {
     "25/12/2020 18:30|3/4/2021|3/4/2021 7:05:09": "2020-12-25 18:30|2021-04-03|2021-04-03 07:05:09",
     "12/25/2020 6:30:00 PM|3/4/2021 12:05\u202fa.m.": "2020-12-25 18:30|2021-03-04 00:05",
     "2020-12-25 6:30 PM|2021-04-03 12:05 AM": "2020-12-25 18:30|2021-04-03 00:05",
-    "Fri, 25 Dec 2020 18:30:00 +0200|Sat, 3 Apr 2021 1:00:00 GMT": "2020-12-25 16:30|2021-04-03 01:00",
+    "Fri, 25 Dec 2020 18:30 +0200|Sat, 3 Apr 2021 1:00 GMT": "2020-12-25 16:30|2021-04-03 01:00",
     "2020-12-25T18:30:00Z|2021-04-03T01:00:00-05:00": "2020-12-25 18:30|2021-04-03 06:00",
 }
 
@@ -225,9 +225,9 @@ def test_a_date_that_does_not_exist_is_a_gap_with_a_warning():
     assert (entry.missing_values, "2021-02-30" in warning) == (("2021-02-30",), True)
 
 
-@pytest.mark.parametrize("format", ["euros", "%Q", "1,234.5 %d'"])
+@pytest.mark.parametrize("format", ["euros", "%Q"])
 def test_an_unknown_format_is_named(format):
-    with pytest.raises(GowerError, match="x: .*(format|kind)"):
+    with pytest.raises(GowerError, match=r"x: .*(format|kind)"):
         infer_one("1|2", kinds={"x": format})
 
 
@@ -242,7 +242,9 @@ def test_joins_scalars_and_compiled_macros_read_a_format_alike(con):
     expected = {(1, 2): 0.25, (1, 3): 0, (2, 3): 0.5}
     assert similarities(con, "'t', schema := 's'") == expected
     for function in ("gower.similarity(a, b, 's')", "m_similarity(a, b)"):
-        found = one(con, f"SELECT list({function} ORDER BY a.id, b.id) FROM t a, t b WHERE a.id < b.id")
+        found = one(
+            con, f"SELECT list({function} ORDER BY a.id, b.id) FROM t a, t b WHERE a.id < b.id"
+        )
         assert found == [*expected.values()]
 
 

@@ -38,12 +38,11 @@ def test_weights_and_declared_kinds_give_daisys_distances_on_penguins(penguins):
     assert_agrees(similarities(penguins, "'penguins', schema := 's'"), recorded)
 
 
-if ANSWERS:
-
-    @pytest.mark.parametrize("answers", ANSWERS, ids=lambda path: path.stem)
-    def test_real_tables_give_rs_distances(con, answers):
-        name, call = answers.stem.split(".")
-        scale = f"CASE kind WHEN 'ordinal' THEN '{ORDINAL_SCALES[call]}' END"
-        create(con, s=f"SELECT *, {scale} AS scale FROM '{R_FOLDER / name}.schema.csv'")
-        found = similarities(con, f"'{R_FOLDER / name}.data.csv', schema := 's'")
-        assert_agrees(found, rows(con, f"SELECT a, b, distance::DOUBLE FROM '{answers}'"))
+@pytest.mark.skipif(not ANSWERS, reason=f"R's answers for the GPL tables are not in {R_FOLDER}")
+@pytest.mark.parametrize("answers", ANSWERS, ids=lambda path: path.stem)
+def test_real_tables_give_rs_distances(con, answers):
+    name, call = answers.stem.split(".")
+    scale = f"CASE kind WHEN 'ordinal' THEN '{ORDINAL_SCALES[call]}' END"
+    create(con, s=f"SELECT *, {scale} AS scale FROM '{R_FOLDER / name}.schema.csv'")
+    found = similarities(con, f"'{R_FOLDER / name}.data.csv', schema := 's'")
+    assert_agrees(found, rows(con, f"SELECT a, b, distance::DOUBLE FROM '{answers}'"))

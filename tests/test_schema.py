@@ -81,6 +81,8 @@ def test_a_title_row_that_hides_the_headings_is_named_as_the_cause(people, tmp_p
         ({"scale": "log", "min": 0}, ["log", "positive"]),
         ({"kind": "circular"}, ["period"]),
         ({"kind": "circular", "period": 5e-324}, ["period"]),
+        ({"kind": "point", "radius": 0}, ["radius", "above 0"]),
+        ({"format": "euros"}, ["format", "'euros'", "1,234.5"]),
         ({"if_missing": "drop"}, ["'drop'", "skip", "compare"]),
         ({"scale": "empirical", "points": [2, 1], "cdf": [0, 1]}, ["points", "sorted"]),
         ({"scale": "empirical", "points": [1, 2], "cdf": [0.6, 0.4]}, ["cdf", "falls"]),

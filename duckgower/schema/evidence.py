@@ -82,6 +82,12 @@ def sample(column: Column) -> Column:
     return Column(column.name, [rows], column.sql_type)
 
 
+def cell(column: Column, row: int) -> str | None:
+    """One value as text, without the spaces around it. None for a null or a blank."""
+    value = pa.chunked_array(column.chunks)[row]
+    return (str(value).strip() or None) if value.is_valid else None
+
+
 def known(numbers: Floats) -> Floats:
     gaps = np.isnan(numbers)
     return numbers[~gaps] if gaps.any() else numbers

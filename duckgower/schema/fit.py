@@ -15,14 +15,15 @@ from duckgower.reading.tables import Table, name_key
 from duckgower.schema import layout
 from duckgower.schema.attributes import TRUTH_LEVELS
 from duckgower.schema.entry import MAX_LEVELS, Entry
-from duckgower.schema.evidence import doubted, known, noted, with_gaps, with_kinds
-from duckgower.schema.gaps import find_sentinels
+from duckgower.schema.evidence import known, noted, with_kinds
 from duckgower.schema.identifiers import Suspect, find_role, is_free_text, is_made_up
 from duckgower.schema.infer import Sides, guess_kind, with_reading
 from duckgower.schema.parse import faults, kind_name
 from duckgower.schema.places import with_point_notes, with_radius
 from duckgower.schema.quantities import Habits, as_quantity
 from duckgower.schema.scales import NUMERIC_KINDS, SCALES, measure_cells, needed_cells, scale_name
+from duckgower.schema.sentinels import with_sentinels
+from duckgower.schema.totals import find_totals
 from duckgower.work import in_parallel
 
 _ROWS_WORTH_THREADS = 50_000
@@ -46,40 +47,6 @@ def _implied_kind(entry: Entry) -> str | None:
     return next((kind for kind, is_implied in signs if is_implied), None)
 
 
-def _with_sentinels(entry: Entry, values: Floats, sides: Sides) -> tuple[Entry, Floats]:
-    """The entry with the sentinels of both tables as gaps, and the own values that remain."""
-    is_time = sides.own.family == "time" or layout.holds_dates(entry, sides.own)
-    cells = find_sentinels(entry.attribute, values, is_time)
-    if cells:
-        gaps = (*(entry.missing_values or ()), *cells)
-        values = known(sides.own.numbers(gaps, entry.format))
-    if sides.other is not None and sides.other.family in ("number", "time", "text"):
-        others = known(sides.other.numbers((*(entry.missing_values or ()), *cells), entry.format))
-        # Only a value beyond the right table's range can be taken without changing that table.
-        if len(others) and (others.min() < values.min() or others.max() > values.max()):
-            pooled = find_sentinels(entry.attribute, np.append(values, others), is_time)
-            spared = (
-                len(values)
-                - len(
-                    known(
-                        sides.own.numbers(
-                            (*(entry.missing_values or ()), *cells, *pooled), entry.format
-                        )
-                    )
-                )
-                if pooled
-                else 1
-            )
-            cells += [] if spared else pooled
-    if not cells:
-        return entry, values
-    doubt = (
-        f"{' and '.join(cells)} is taken as a gap, as it lies far from the other values; if it is "
-        "real, set missing_values to [] and min and max to NULL in the schema from gower.fit"
-    )
-    return doubted(with_gaps(entry, cells), doubt), values
-
-
 def _with_ordinal_levels(entry: Entry, sides: Sides, is_open: bool) -> Entry:
     column, missing_values = sides.own, entry.missing_values or ()
     if pa.types.is_dictionary(column.type):
@@ -89,7 +56,9 @@ def _with_ordinal_levels(entry: Entry, sides: Sides, is_open: bool) -> Entry:
         return replace(entry, levels=TRUTH_LEVELS[0])
     if column.family == "number" or guess_kind(column, missing_values).kind == "quantitative":
         numbers = known(column.numbers(missing_values))
-        entry, numbers = _with_sentinels(entry, numbers, sides) if is_open else (entry, numbers)
+        entry, numbers = (
+            with_sentinels(entry, numbers, column, sides.other) if is_open else (entry, numbers)
+        )
         least, greatest = int(numbers.min()), int(numbers.max())
         if not (numbers % 1 > 0).any() and greatest - least < MAX_LEVELS:
             return replace(entry, levels=tuple(map(str, range(least, greatest + 1))))
@@ -123,7 +92,7 @@ def _with_statistics(entry: Entry, kind: str, sides: Sides, is_open: bool) -> En
     if len(values) == 0:
         return _without_values(entry)
     if is_open and "min" in blanks and "max" in blanks:
-        entry, values = _with_sentinels(entry, values, sides)
+        entry, values = with_sentinels(entry, values, column, sides.other)
     _check_resolution(column, values)
     entry = replace(entry, **measure_cells(entry, blanks, values))
     return layout.with_doubtful_digits(entry, column, sides.habits) if is_open else entry
@@ -177,11 +146,8 @@ def _inferred(sides: Sides, table: Table) -> Entry:
         entry = replace(entry, kind=role.kind(column), weight=0.0, missing_values=())
         return noted(entry, role.note)
     entry = _fill(entry, sides)
-    if entry.kind == "qualitative" and column.is_text:
-        if is_free_text(column, entry.missing_values or ()):
-            return noted(
-                replace(entry, weight=0.0), "text whose values all differ, so an identifier"
-            )
+    if entry.kind == "qualitative" and is_free_text(column, entry.missing_values or ()):
+        return noted(replace(entry, weight=0.0), "text whose values all differ, so an identifier")
     return entry
 
 
@@ -234,19 +200,15 @@ class Fitter:
 
     def _listed(self, entry: Entry) -> Entry:
         if (word := self._kinds.get(name_key(entry.attribute))) is not None:
-            entry = _settled(entry, word)
+            entry = _checked(_settled(entry, word))
         if not _is_frozen(entry):
             return _fill(entry, self._sides(self._right.column(entry.attribute)), word is not None)
         column = self._right.get(entry.attribute)
         if entry.weight == 0 or entry.kind not in NUMERIC_KINDS or column is None:
             return entry
         # A schema that was fitted on numbers has no format, and may now meet them as text.
-        sides = self._sides(column)
-        return (
-            entry
-            if entry.format
-            else as_quantity(entry, column, sides.other, self._habits) or entry
-        )
+        other = self._sides(column).other
+        return entry if entry.format else as_quantity(entry, column, other, self._habits)
 
     def _unlisted(self, entry: Entry) -> Entry:
         name = entry.attribute
@@ -283,7 +245,7 @@ class Fitter:
         filled = self._each(self._listed, entries, problems)
         problems.check()
         measured = [new for old, new in zip(entries, filled, strict=True) if old.max is None]
-        if totals := layout.find_totals(self._right, measured):
+        if totals := find_totals(self._right, measured):
             warn(totals)
         return filled
 
@@ -293,7 +255,7 @@ class Fitter:
             layout.check_headings(table)
         problems = Problems(self._right.title)
         inferred = self._each(self._unlisted, [Entry(name) for name in names], problems)
-        if totals := layout.find_totals(self._right, inferred):
+        if totals := find_totals(self._right, inferred):
             raise GowerError(totals)  # It may be the cause of the other problems.
         problems.check()
         return with_point_notes(inferred)

@@ -25,8 +25,8 @@ _THINGS = (
 _NUMBER = "no|nr|nbr|num|numb|number|nummer|numero|número|numéro|#|n °|nº"
 _KEY_NAME = re.compile(
     rf"(.* )?(id|uu?id|guid|pk|identifier|identifiant|ssn|isbn|ean|upc|sku|imei|iban|barcode)"
-    rf"|id \w+|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})|(id|n °|nº|numero|número|numéro)({_THINGS})"
-    rf"|(n °|nº) ({_THINGS})|(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?"
+    rf"|id \w+|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})"
+    rf"|(id|n ° |nº |numero ?|número ?|numéro ?)({_THINGS})|(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?"
 )
 """Names, as name_words gives them, that only a key has. `lipid` and `education_num` are none."""
 _LOOSE_KEY_NAME = re.compile(
@@ -52,7 +52,7 @@ def is_made_up(name: str) -> bool:
 
 def is_free_text(column: Column, missing_values: tuple[str, ...]) -> bool:
     """Whether there are enough texts, all different, to be names or keys."""
-    if len(column.texts[0]) < ROWS_TO_BE_SURE:
+    if not column.is_text or len(column.texts[0]) < ROWS_TO_BE_SURE:
         return False
     texts = Texts.of(column, missing_values)
     return len(texts) == texts.rows >= ROWS_TO_BE_SURE

@@ -13,7 +13,7 @@ from duckgower.reading.columns import Column
 from duckgower.reading.labels import folded
 from duckgower.schema.entry import Entry
 from duckgower.schema.evidence import Texts, doubted, noted, with_gaps, with_kinds
-from duckgower.schema.gaps import DASH, NUMBER_GAP, find_markers, gap_markers
+from duckgower.schema.gaps import DASH, MARKER, NUMBER_GAP, find_markers, gap_markers
 from duckgower.schema.identifiers import is_free_text
 from duckgower.schema.notation import Survey
 from duckgower.schema.quantities import Habits, as_quantity
@@ -50,10 +50,10 @@ def _case_matters(labels: Texts) -> bool:
     spellings = {"".join(label.split()) for label in labels.to_list() if label.isascii()}
     are_genotypes = all(re.fullmatch(r"((\w)/?\2)+", group) for group in groups)
     is_mixed = any(not (each.isupper() or each.islower()) for each in spellings)
-    return len(spellings) > len(groups) and (len(groups) == 1 or are_genotypes and is_mixed)
+    return len(spellings) > len(groups) and (len(groups) == 1 or (are_genotypes and is_mixed))
 
 
-def with_label_scale(entry: Entry, sides: Sides) -> Entry:
+def _with_label_scale(entry: Entry, sides: Sides) -> Entry:
     """Text labels are folded, unless that would lose all that they say."""
     if entry.scale or entry.kind != "qualitative" or sides.own.family != "text":
         return entry
@@ -92,7 +92,7 @@ def _with_label_gaps(entry: Entry, sides: Sides) -> Entry:
 
 def _list_kind(entry: Entry, column: Column) -> Entry:
     items = column.type.value_type
-    if not (pa.types.is_floating(items) or pa.types.is_decimal(items) and items.scale > 0):
+    if not (pa.types.is_floating(items) or (pa.types.is_decimal(items) and items.scale > 0)):
         return replace(entry, kind="set")
     lengths = pc.list_value_length(column.values)
     sizes = np.unique(to_numpy(lengths)[~is_null(lengths)])
@@ -106,28 +106,28 @@ def _list_kind(entry: Entry, column: Column) -> Entry:
     return replace(entry, kind="vector")
 
 
+def _has_leading_zeros(texts: Texts) -> bool:
+    """Whether the texts are codes like 007, which no number would be written as."""
+    if not texts.matches(r"0\d+").any():
+        return False
+    return not texts.matches(r".*\d[.,/:-]\d.*").any()
+
+
+def _holds_lists(texts: Texts) -> bool:
+    sample = texts.sample()
+    return sample.all_match(rf"\[.*\]|{MARKER}") and bool(sample.matches(r"\[.*,.*\]").any())
+
+
 def _text_kind(entry: Entry, sides: Sides) -> Entry:
-    texts = Texts.of(sides.own)
+    texts, labels = Texts.of(sides.own), replace(entry, kind="qualitative")
     if Survey(texts, NUMBER_GAP).has_quantities:
-        digits = texts.where(~texts.matches(NUMBER_GAP))
-        if (
-            digits.matches(r"0\d+").any()
-            and digits.mostly(r"\d+")
-            and not digits.matches(r".*[.,].*").any()
-        ):
-            return noted(replace(entry, kind="qualitative"), "digits with leading zeros are codes")
-        if quantity := as_quantity(entry, sides.own, sides.other, sides.habits):
-            return quantity
-        entry = noted(entry, "not all numbers or dates, so labels")
-    elif texts.sample().mostly(r"\[.*,.*\]|\[[^\d]*\]") and texts.sample().all_match(
-        rf"\[.*\]|{NUMBER_GAP}"
-    ):
-        entry = doubted(
-            entry,
-            "lists held as text are labels; in a view, cast them to VARCHAR[] for sets, or to "
-            "FLOAT[] for vectors",
-        )
-    return replace(entry, kind="qualitative")
+        if _has_leading_zeros(texts):
+            return noted(labels, "digits with leading zeros are codes")
+        return as_quantity(entry, sides.own, sides.other, sides.habits)
+    if _holds_lists(texts):
+        remedy = "in a view, cast them to VARCHAR[] for sets, or to FLOAT[] for vectors"
+        return doubted(labels, f"lists held as text are labels; {remedy}")
+    return labels
 
 
 def _with_kind(entry: Entry, sides: Sides) -> Entry:
@@ -142,8 +142,7 @@ def _with_kind(entry: Entry, sides: Sides) -> Entry:
         case "text" if column.sql_type in ("VARCHAR", "", "JSON"):
             return _text_kind(entry, sides)
         case "number" | "time":
-            quantity = as_quantity(entry, column, sides.other, sides.habits)
-            return quantity or noted(replace(entry, kind="qualitative"), "codes, so labels")
+            return as_quantity(entry, column, sides.other, sides.habits)
     return replace(entry, kind="qualitative")
 
 
@@ -153,14 +152,15 @@ def with_reading(entry: Entry, sides: Sides, is_settled: bool = False) -> Entry:
     if entry.kind is None:
         entry = _with_kind(entry, sides)
     elif entry.kind in NUMERIC_KINDS:
-        entry = as_quantity(entry, sides.own, sides.other, sides.habits, is_settled) or entry
+        entry = as_quantity(entry, sides.own, sides.other, sides.habits, is_settled)
     elif entry.kind == "ordinal" and entry.levels is None and entry.missing_values is None:
-        if sides.own.is_text and Survey(Texts.of(sides.own), NUMBER_GAP).has_quantities:
-            entry = with_gaps(entry, [*find_markers(sides.own, NUMBER_GAP)])
+        # Without levels, its text can only be whole numbers, or the members of an ENUM.
+        is_enum = pa.types.is_dictionary(sides.own.type)
+        entry = entry if is_enum else with_gaps(entry, [*find_markers(sides.own, NUMBER_GAP)])
     if entry.kind in (None, "set", "point", "vector"):
         return with_gaps(entry, [])
     entry = _with_label_gaps(entry, sides)
-    return with_label_scale(entry, sides) if is_chosen else entry
+    return _with_label_scale(entry, sides) if is_chosen else entry
 
 
 def guess_kind(column: Column, missing_values: tuple[str, ...]) -> Entry:

@@ -27,12 +27,13 @@ CURRENCY = (
 )
 _UNIT = (
     rf"{CURRENCY}|%|‰|°[CF]?|[kcm]?m[²³23]?|[km]?g|m[lL]|l|lbs?|oz|ft|mph|km/h|kWh?|cc|hp|[KMGT]B"
-    r"|min|sec|ms|hrs?|yrs?|sqft"
+    r"|min|sec|ms|hrs?|yrs?|years|sqft"
 )
 """What may follow a number without a space. Other letters make it a code, like 12A."""
 _DIGITS = r"[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?(?:[.,]-?)?"
+_SIGNS = "[-+\u2212\u2013( ]*"
 _AMOUNT = re.compile(
-    rf"[-+−–( ]*(?P<before>{CURRENCY})?[-+−–( ]*{_DIGITS}\)?"
+    rf"{_SIGNS}(?P<before>{CURRENCY})?{_SIGNS}{_DIGITS}\)?"
     rf"(?: ?(?P<after>{_UNIT})| (?P<word>[^\W\d][^\d]{{0,11}}?))?[-) ]*"
 )
 _MONTH = "|".join(f"{month}|{names}" for month, names in MONTHS.items())
@@ -156,9 +157,9 @@ class Survey:
 
     def formats(self) -> dict[str, str]:
         """The formats that are worth trying, by their order or their decimal mark."""
-        if self.has_times or self._rows["time"] and not self._rows["number"]:
+        if self.has_times or (self._rows["time"] and not self._rows["number"]):
             # The longest texts come last, so that a pattern has a clock if any text has one.
-            texts = sorted(self.shapes["time"], key=lambda text: text.count(":"))
+            texts = sorted(self.shapes["time"], key=lambda text: (text.count(":"), len(text)))
             found = dict(pair for text in texts for pair in _time_formats(text))
             return {order: found[order] for order in (*_ORDERS, "clock") if order in found}
         before, after = (self.units() or [("", "")])[0]

@@ -25,6 +25,8 @@ _FEW_LABELS = 25
 """So few distinct texts may be a scale with an open end, like 0, 1, 2, 3+."""
 _MOST_GAPS = 10_000
 """The texts that fitting may add to one missing_values."""
+_RARE_STRAYS = 0.02
+"""Below this share of the rows, codes among numbers may as well be slips of the keyboard."""
 _DAY = 86400
 
 
@@ -169,7 +171,7 @@ def _break_tie(entry: Entry, tie: _Tie) -> tuple[Entry, Reading]:
             f"tells which; for the first, {with_kinds(entry.attribute, first.format or '')}; "
             f"for the second, {other}"
         )
-    if chosen.format is None or chosen.order == "." and re.search(r"[$£¥₹]", text):
+    if chosen.format is None or (chosen.order == "." and re.search(r"[$£¥₹]", text)):
         return entry, chosen  # Nobody doubts 1.234 or $1,234.
     doubt = f"{text!r} is read as {_shown(first, index)}; if it is {_shown(second, index)}, {other}"
     return doubted(entry, doubt), chosen
@@ -186,8 +188,8 @@ class _Strays:
 
 def _are_codes(strays: _Strays) -> bool:
     """A1 and PC 1790 among whole numbers, or X and Y."""
-    is_whole = not strays.reading.is_time and strays.read.mostly(r"\d+") or not len(strays.read)
-    code = r".*\pL.*\d.*|.*\d.*\pL.*|\p{Lu}{1,3}|\d+(?:[-/ ]\d+)+|\d+(?:\.\d+){2,}"
+    is_whole = (not strays.reading.is_time and strays.read.mostly(r"\d+")) or not len(strays.read)
+    code = r".*\pL.*\d.*|.*\d.*\pL.*|\p{Lu}{1,4}|\d+(?:[-/ ]\d+)+|\d+(?:\.\d+){2,}"
     amount = r"\d+[.,]\d+.?\pL+"
     return is_whole and strays.texts.mostly(code) and not strays.texts.matches(amount).any()
 
@@ -197,7 +199,9 @@ def _are_open_ends(strays: _Strays) -> bool:
     is_few = len(strays.texts) + len(strays.read) <= _FEW_LABELS
     has_decimals = strays.read.matches(r".*\d[.,]\d.*").any() or "/" in strays.read.first()
     return (
-        is_few and not has_decimals and strays.texts.all_match(r"[<>≤≥].*|.*\d\+.*|\d+ ?- ?\d+.*")
+        is_few
+        and not has_decimals
+        and strays.texts.all_match(r"[<>≤≥].*|.*\d\+.*|\d+ ?- ?\d+[^-]*")
     )
 
 
@@ -241,6 +245,15 @@ def _as_gaps(entry: Entry, strays: Texts, what: str) -> Entry:
     return doubted(with_gaps(entry, texts), doubt)
 
 
+def _as_labels(entry: Entry, strays: _Strays) -> Entry:
+    entry = replace(entry, kind="qualitative")
+    note = f"{strays.texts.first()!r} is no number or date, so all are labels"
+    if strays.texts.rows > _RARE_STRAYS * strays.read.rows:
+        return noted(entry, note)
+    remedy = with_kinds(entry.attribute, "quantitative")
+    return doubted(entry, f"{note}; to take such values as gaps, {remedy}")
+
+
 def _refusal(entry: Entry, strays: _Strays) -> GowerError:
     name, stray = entry.attribute, strays.texts.first()
     if stray.strip() == name.strip():
@@ -264,7 +277,7 @@ def _with_strays(
     is_open: bool,
     is_settled: bool,
 ) -> Entry:
-    """What only the left table holds, or a schema's kind forbids, is left for the reader to refuse."""
+    """Strays of the left table alone, or against a schema's kind, are for the reader to refuse."""
     if is_open and _are_impossible_dates(strays, found):
         return _as_gaps(entry, strays.texts, "a date that does not exist")
     if is_settled and len(strays.read):
@@ -289,14 +302,14 @@ def _with_doubtful_words(entry: Entry) -> Entry:
 
 def as_quantity(
     entry: Entry, own: Column, other: Column | None, habits: Habits, is_settled: bool = False
-) -> Entry | None:
+) -> Entry:
     """The entry with the format and the gaps that read a column in both tables.
 
-    If its kind is blank, the column may turn out to hold labels, and the answer is None. If
-    `kinds` has settled it, then whatever cannot be read is a gap.
+    If its kind is blank, the column may turn out to hold labels. If `kinds` has settled it,
+    then whatever cannot be read is a gap.
     """
     columns = [each for each in (own, other) if each is not None and each.is_text]
-    is_open, kind = entry.missing_values is None, entry.kind or "quantitative"
+    unread, is_open, kind = entry, entry.missing_values is None, entry.kind or "quantitative"
     entry = _with_gap_markers(entry, columns) if is_open else entry
     parts = [
         Texts.of(each, entry.missing_values or ()) for each in columns if each.family == "text"
@@ -312,7 +325,7 @@ def as_quantity(
         may_be_codes = own.family == "text" or pa.types.is_integer(own.type)
         signs = _SIGNS_OF_LABELS if is_own else (_are_codes,) if may_be_codes else ()
         if entry.kind is None and any(sign(strays) for sign in signs):
-            return None
+            return _as_labels(unread, strays)
         entry = _with_strays(entry, strays, found, is_own, is_open, is_settled)
     if len(rivals := _rivals(found)) > 1:
         entry, best = _break_tie(entry, _Tie(rivals, texts, habits))
