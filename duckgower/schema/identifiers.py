@@ -26,7 +26,8 @@ _NUMBER = "no|nr|nbr|num|numb|number|nummer|numero|número|numéro|#|n °|nº"
 _KEY_NAME = re.compile(
     rf"(.* )?(id|uu?id|guid|pk|identifier|identifiant|ssn|isbn|ean|upc|sku|imei|iban|barcode)"
     rf"|id \w+|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})"
-    rf"|(id|n ° |nº |numero ?|número ?|numéro ?)({_THINGS})|(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?"
+    rf"|(id|n ° |nº |numero ?|número ?|numéro ?)({_THINGS})"
+    rf"|(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?"
 )
 """Names, as name_words gives them, that only a key has. `lipid` and `education_num` are none."""
 _LOOSE_KEY_NAME = re.compile(

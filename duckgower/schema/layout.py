@@ -13,7 +13,7 @@ from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table
 from duckgower.schema.entry import Entry
-from duckgower.schema.evidence import cell, doubted, known, sample, sql_name, sql_text
+from duckgower.schema.evidence import Texts, cell, doubted, known, sample, sql_name, sql_text
 from duckgower.schema.identifiers import is_made_up
 from duckgower.schema.quantities import Habits
 
