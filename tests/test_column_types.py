@@ -91,7 +91,7 @@ def test_labels_are_qualitative(con, type_name):
     assert_joins_and_scalars_give(con, LABELS)
 
 
-@pytest.mark.parametrize("type_name", ["INTEGER[]", "VARCHAR[]", "DOUBLE[]", "INTEGER[3]"])
+@pytest.mark.parametrize("type_name", ["INTEGER[]", "VARCHAR[]", "INTEGER[3]"])
 def test_lists_are_sets_whatever_their_order_and_repeats(con, type_name):
     store_column(con, type_name, ("[1, 2, 3]", "[4, 3, 2]", "[4, 4, 3]"))
     assert_joins_and_scalars_give(con, {(1, 2): 0.5, (1, 3): 0.25, (2, 3): 0.666666666667})

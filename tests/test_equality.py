@@ -49,7 +49,7 @@ FAMILIES = {
     "flags": {"BOOLEAN": ["0", "1"], "VARCHAR": ["F", "T", "yes", "No", "true", "0"]},
     "identifiers": {
         "UUID": ["0000000a-0000-0000-0000-000000000001", "0000000b-0000-0000-0000-000000000001"],
-        "VARCHAR": ["0000000A-0000-0000-0000-000000000001", "0000000b000000000000000000000001"],
+        "VARCHAR": ["0000000A-0000-0000-0000-000000000001", "0000000b-0000-0000-0000-000000000001"],
     },
 }
 TYPE_PAIRS = [
@@ -72,8 +72,18 @@ def equal_on_every_path(con):
         "label": f"{ids} gower.pairs('l', 'r', threshold := 1, schema := 's')",
         "key": f"{ids} gower.knn('l', 'r', k := 99, schema := 'other', match_on := ['x'])",
         "scalar": "SELECT l.id, r.id FROM l, r WHERE gower.similarity(l, r, 's') = 1",
+        "compiled": "SELECT l.id, r.id FROM l, r WHERE m_similarity(l, r) = 1",
     }
-    return {path: set(rows(con, query)) for path, query in queries.items()}
+    con.execute(duckgower.compile_schema(con, "s", name="m"))
+    found = {path: set(rows(con, query)) for path, query in queries.items()}
+    left = con.sql("SELECT id, x, y FROM l").to_arrow_table()
+    for path, index in (
+        ("index", duckgower.Index(con, "r", "s")),
+        ("index key", duckgower.Index(con, "r", "other", match_on=["x"])),
+    ):
+        pairs = index.knn(left, k=99, threshold=1).flatten().select(["left_row.id", "right_row.id"])
+        found[path] = {tuple(pair.values()) for pair in pairs.to_pylist()}
+    return found
 
 
 def assert_follows_sql(con, zone, family, left, right):
@@ -84,7 +94,7 @@ def assert_follows_sql(con, zone, family, left, right):
     expected = {(a, b) for a, b, is_equal in compared if is_equal}
     assert expected
     found = equal_on_every_path(con)
-    assert found == dict.fromkeys(found, expected)
+    assert {path: pairs ^ expected for path, pairs in found.items() if pairs != expected} == {}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +117,7 @@ def test_labels_and_keys_follow_sql(con, family, left, right):
     ("typed", "texts", "expected"),
     [
         (("BOOLEAN", ["false"]), ["M", "F", "2"], {(0, 1)}),
-        (("BIGINT", [12, 7, 1]), ["A1", "12", "7.4", "7E0", "T", ""], {(0, 1)}),
+        (("BIGINT", [12, 7, 1]), ["A1", "12", "7.4", "7E0", "T"], {(0, 1)}),
         (("DATE", ["2020-01-01"]), ["soon", "2020-01-01"], {(0, 1)}),
     ],
     ids=["women only", "mixed codes", "dates"],

@@ -133,8 +133,28 @@ def test_pairs_equals_the_reference_with_every_option(con, measure, case, random
 
 
 @each_measure
+@given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
+def test_an_index_equals_the_reference_with_every_option(con, measure, case, random):
+    case.store(con)
+    match_on = random.choice([[], [], ["block"]])
+    index = duckgower.Index(con, "r", "s", match_on)
+    for _ in range(3):
+        options = {
+            "k": random.choice([1, 3, 20]),
+            "measure": measure,
+            "threshold": random.choice([None, 0.5]),
+            "min_overlap": random.choice([0, 0.5, 1]),
+            "within": limits(case, random),
+        }
+        found = [match for row in case.left for match in index.knn(row, **options).to_pylist()]
+        found = [(a["id"], rank, b["id"], *scores) for a, b, rank, *scores in map(dict.values, found)]
+        expected = reference.knn(case.schema, case.left, case.right, match_on=match_on, **options)
+        assert_close(found, ranked(expected))
+
+
+@each_measure
 @few
-@given(case=cases(others=(2, 4)))
+@given(case=cases(others=(2, 4), pool=EVERY_VARIANT))
 def test_compiled_macros_equal_the_reference(con, measure, case):
     case.store(con)
     con.execute(duckgower.compile_schema(con, "s", name="m"))
@@ -227,7 +247,7 @@ TERMS = """
 
 
 @many
-@given(case=cases())
+@given(case=cases(pool=EVERY_VARIANT))
 def test_the_papers_properties_hold_with_weights_and_every_scale(con, case):
     case.store(con)
     con.execute(f"CREATE OR REPLACE TABLE terms AS {TERMS}")

@@ -10,7 +10,6 @@ from duckgower.encoding.kinds import KINDS, Encoded, Fitted, Kind, Sides
 from duckgower.encoding.vocabulary import fit_labels
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
-from duckgower.reading.points import is_point
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import Attribute
 from duckgower.schema.entry import Entry
@@ -54,7 +53,7 @@ def limit_attribute(name: str, table: Table, known: Iterable[Attribute | Entry])
     """`known` are the compared attributes, and then any entries of the schema."""
     column = table.column(name)
     entry = _described(column, table, known)
-    if entry.kind == "point" or is_point(column):
+    if entry.kind == "point" or column.family == "point":
         return _constraint(name, "point", Shape.POINT)
     if entry.kind == "circular":
         raise GowerError(

@@ -19,7 +19,7 @@ from duckgower.reading.labels import folded
 
 _LADDERS = (
     ("DOUBLE", "FLOAT", "DECIMAL", "BIGINT", "BOOLEAN"),
-    ("TIMESTAMPTZ", "TIMESTAMP_NS", "TIMESTAMP", "DATE"),
+    ("TIMESTAMP_NS", "TIMESTAMPTZ", "TIMESTAMP", "DATE"),
     ("TIMETZ", "TIME_NS", "TIME"),
     ("INTERVAL",),
     ("UUID",),
@@ -110,8 +110,9 @@ def equality(left: Column, right: Column, is_folded: bool, time_zone: str) -> Eq
 
 def _cast_keys(values: pa.Array, rule: Equality) -> pa.Array:
     """A value that is none of that type keeps its own text, and so equals no value that is."""
-    if pa.types.is_timestamp(values.type) and values.type.unit in ("s", "ms"):
-        values = evaluate("CAST(value AS TIMESTAMP)", values)  # DuckDB has few casts from these.
+    if pa.types.is_timestamp(values.type) and _arrow_type_name(values.type) != rule.as_type:
+        # DuckDB has casts between a plain TIMESTAMP and all others, but not among those.
+        values = evaluate("CAST(value AS TIMESTAMP)", values, time_zone=rule.time_zone)
     elif pa.types.is_boolean(values.type):
         values = values.cast(pa.int8())
     canonical = _CANONICAL.get(rule.as_type, f"TRY_CAST(value AS {rule.as_type})")

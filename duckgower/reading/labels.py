@@ -56,7 +56,7 @@ def distinct_values(column: Column) -> tuple[pa.Array, Integers]:
     if column.is_void:
         return pa.nulls(0, pa.large_string()), np.full(len(column), -1)
     is_typed = not column.is_text and column.family in ("number", "time", "flag")
-    if len(column) == 1 and (is_typed or column.type == pa.large_string()):
+    if len(column) == 1 and (is_typed or column.type in (pa.string(), pa.large_string())):
         return column.values, np.zeros(1, np.int64)
     if not is_typed:
         return column.texts

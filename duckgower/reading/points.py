@@ -6,10 +6,7 @@ import pyarrow as pa
 from duckgower.arrays import Floats, is_null
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
-from duckgower.reading.columns import Column
-
-LATITUDE_NAMES = ("lat", "latitude")
-LONGITUDE_NAMES = ("lon", "lng", "long", "longitude")
+from duckgower.reading.columns import Column, point_fields
 
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
@@ -17,22 +14,7 @@ _WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("x", "<f8")
 _WKB_POINT_TYPES = (1, 1001, 2001, 3001)  # plain, and with a height, a measure or both
 
 
-def _coordinate_fields(kind: pa.DataType) -> list[int]:
-    """Where a struct has its latitude and its longitude, or nothing."""
-    names = [name.strip().lower() for name in kind.names] if pa.types.is_struct(kind) else []
-    found = [
-        [at for at, name in enumerate(names) if name in wanted]
-        for wanted in (LATITUDE_NAMES, LONGITUDE_NAMES)
-    ]
-    return [*found[0], *found[1]] if all(len(each) == 1 for each in found) else []
-
-
-def is_point(column: Column) -> bool:
-    """Whether the column's type is one that holds points."""
-    return column.sql_type.startswith("GEOMETRY") or bool(_coordinate_fields(column.type))
-
-
-def _from_struct(column: Column, fields: list[int]) -> Floats:
+def _from_struct(column: Column, fields: tuple[str, str]) -> Floats:
     structs = column.values
     points = np.empty((len(structs), 2))
     for axis, field in enumerate(fields):
@@ -72,7 +54,7 @@ def read_points(column: Column) -> Floats:
     """Latitude and longitude in degrees, as [rows, 2]. Both are NaN for a gap."""
     if column.is_void:
         return np.full((len(column), 2), np.nan)
-    if fields := _coordinate_fields(column.type):
+    if fields := point_fields(column.type):
         points = _from_struct(column, fields)
     elif column.type in _BINARY_TYPES:
         points = _from_geometry(column)

@@ -21,7 +21,8 @@ def vector_size(column: Column) -> int:
     """How many numbers the first vector has, or 0 if there is none."""
     if column.is_void:
         return 0
-    if column.family != "list" or Column("", [column.chunks[0].values]).family != "number":
+    items = Column("", [column.chunks[0].values]) if column.family == "list" else None
+    if items is None or not (items.family == "number" or pa.types.is_null(items.type)):
         raise GowerError(
             f"a vector needs a list of numbers, not {column.sql_type or column.type}; "
             "cast the column, as in column::FLOAT[], or change the kind"

@@ -1,0 +1,177 @@
+"""An index of one table, kept in memory for many small look-ups."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import to_arrow
+from duckgower.database import evaluate
+from duckgower.encoding import Encoder, NeedsOwnEncoder
+from duckgower.errors import GowerError, Problems, suggest
+from duckgower.host.lookups import as_column, as_fitted, read_lookups
+from duckgower.host.relations import read_rows, read_table, setting
+from duckgower.jobs.batches import score_columns
+from duckgower.jobs.columns import check_names
+from duckgower.jobs.prepare import checked_attributes, fitted_entries
+from duckgower.jobs.request import parse_request
+from duckgower.joins import Join, Matches, indexed, nearest
+from duckgower.measures import COMPARED
+from duckgower.reading.columns import Column
+from duckgower.reading.tables import Table, name_key
+from duckgower.rows import Rows
+
+_RESTORED_TYPES = ("HUGEINT", "UHUGEINT", "INTERVAL", "TIME WITH TIME ZONE", "BIT")
+"""These reach Python as text, and are cast back for the result."""
+_NO_MATCHES = Matches(0, 0, *[np.empty(0, np.int64)] * 3, np.empty(0), np.empty((COMPARED + 1, 0)))
+
+
+class _Search(NamedTuple):
+    encoder: Encoder
+    index: Any
+    """From `joins.indexed`."""
+
+
+def _as_result(column: Column) -> pa.Array:
+    if column.sql_type in _RESTORED_TYPES:
+        return evaluate(f"TRY_CAST(value AS {column.sql_type})", column.values)
+    values = column.values
+    is_widened = values.type == pa.large_string() and values.nbytes < np.iinfo(np.int32).max
+    return values.cast(pa.string()) if is_widened else values
+
+
+def _struct(fields: Mapping[str, pa.Array]) -> pa.StructArray:
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+class Index:
+    """A snapshot of a table, fitted and indexed. It needs the connection no further.
+
+    The arguments mean what they do in gower.knn. Any number of threads may call `knn` at once.
+    """
+
+    def __init__(
+        self,
+        con: duckdb.DuckDBPyConnection,
+        source: str,
+        schema: str | None = None,
+        match_on: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+    ) -> None:
+        rows = None if schema is None else read_rows(con, schema)
+        arguments = {"match_on": match_on, "exclude": exclude}
+        self._request = request = parse_request(arguments, schema, rows, setting(con, "threads"))
+        self._right = right = replace(read_table(con, source), title="the indexed table")
+        check_names(request, right, right)
+        self._entries = fitted_entries(request, right, right)
+        self._attributes = checked_attributes(request, self._entries, right)
+        self._right_rows = _struct({name: _as_result(each) for name, each in right.columns.items()})
+        self._result_types = {field.name: field.type for field in self._right_rows.type}
+
+        # By compared column: its entry, and whether the schema left its missing_values open.
+        given = request.entries or ()
+        fixed = {name_key(each.attribute) for each in given if each.missing_values is not None}
+        self._compared = {
+            column.name: (entry, name_key(entry.attribute) not in fixed)
+            for entry in self._entries
+            if entry.weight != 0 and (column := right.get(entry.attribute)) is not None
+        }
+        self._searches: dict[tuple[str, ...], list[_Search]] = {(): [self._build((), right)]}
+        self._lock = threading.Lock()
+
+    def _build(self, limited: tuple[str, ...], like: Table) -> _Search:
+        request = self._request
+        encoder = Encoder(
+            *(self._attributes, self._right, request.subject, request.match_on, limited),
+            threads=request.threads,
+            entries=[*self._entries, *(request.entries or ())],
+            like=like,
+        )
+        return _Search(encoder, indexed(encoder.model(), encoder.right, request.threads))
+
+    def _try_searches(self, left: Table, limited: tuple[str, ...]) -> tuple[_Search, Rows] | None:
+        for search in self._searches.get(limited, ()):
+            try:
+                return search, search.encoder.encode(left)
+            except NeedsOwnEncoder:
+                continue
+        return None
+
+    def _encode(self, left: Table, limited: tuple[str, ...]) -> tuple[_Search, Rows]:
+        """The search that suits these rows and limited columns, built if it is new."""
+        if found := self._try_searches(left, limited):
+            return found
+        with self._lock:
+            if found := self._try_searches(left, limited):
+                return found
+            search = self._build(limited, left)
+            self._searches[limited] = [*self._searches.get(limited, ()), search]
+        return search, search.encoder.encode(left)
+
+    def _column_name(self, typed: str, user: str) -> str:
+        if (column := self._right.get(typed)) is None:
+            remedy = suggest(typed, self._right.columns)
+            raise GowerError(f"{user} names {typed!r}, which the indexed table lacks; {remedy}")
+        return column.name
+
+    def _check_columns(self, given: Mapping[str, pa.Array]) -> None:
+        """As in gower.knn, other columns may ride along beside all those of a given schema."""
+        if self._request.entries is None or not self._compared.keys() <= given.keys():
+            for name in given:
+                self._column_name(name, "the look-up")
+
+    def _left_table(self, arrays: Mapping[str, pa.Array], rows: int) -> Table:
+        columns, problems = {}, Problems(self._request.subject)
+        for name, values in arrays.items():
+            columns[name] = column = as_column(name, values)
+            if column.family == "text" and name in self._compared:
+                with problems.at(name):
+                    columns[name] = as_fitted(column, self._right.columns[name], *self._compared[name])
+        problems.check()
+        return Table("the look-up", rows, columns, self._right.time_zone)
+
+    def knn(
+        self,
+        rows: Any,
+        k: int = 5,
+        measure: str = "similarity",
+        threshold: float | None = None,
+        min_overlap: float = 0.5,
+        within: Mapping[str, Any] | None = None,
+    ) -> pa.Table:
+        """The columns of gower.knn, in the order of left row and rank.
+
+        `rows` is a dict, a list of dicts, a data frame or an Arrow table. A column that is left
+        out is a gap. The first call that limits a new set of columns builds an index for them.
+        """
+        arguments = {"k": k, "measure": measure, "threshold": threshold, "min_overlap": min_overlap}
+        request = parse_request(arguments | {"within": within}, None, None, self._request.threads)
+        limits = {self._column_name(name, "within"): most for name, most in request.within.items()}
+        count, given = read_lookups(rows, self._right)
+        self._check_columns(given)
+        arrays = {
+            name: given[name] if name in given else pa.nulls(count, kind)
+            for name, kind in self._result_types.items()
+        } | given
+        search, left = self._encode(self._left_table(arrays, count), tuple(sorted(limits)))
+        join = Join(
+            *(search.encoder.model(limits), left, search.encoder.right),
+            *(request.measure, request.min_overlap, request.threads),
+            index=search.index,
+        )
+        found = list(nearest(join, request.k, request.threshold or 0.0)) or [_NO_MATCHES]
+        left_rows = _struct(arrays)
+        return pa.Table.from_batches([self._result(left_rows, matches) for matches in found])
+
+    def _result(self, left_rows: pa.StructArray, matches: Matches) -> pa.RecordBatch:
+        numbers = {"rank": matches.rank} | score_columns(matches.scores)
+        columns = {
+            "left_row": left_rows.take(to_arrow(matches.left)),
+            "right_row": self._right_rows.take(to_arrow(matches.right)),
+            **{name: to_arrow(values) for name, values in numbers.items()},
+        }
+        return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -1,0 +1,150 @@
+"""Turns the rows that Python passes to an Index into columns like those of the indexed table."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+
+from duckgower.arrays import to_arrow
+from duckgower.database import evaluate
+from duckgower.errors import GowerError
+from duckgower.reading.columns import Column
+from duckgower.reading.tables import Table
+from duckgower.reading.text import text_array
+from duckgower.schema.entry import Entry
+from duckgower.schema.gaps import find_markers
+from duckgower.schema.infer import left_markers
+from duckgower.schema.quantities import Habits, as_quantity
+from duckgower.schema.scales import NUMERIC_KINDS
+
+_NONE = type(None)
+_OWN_TYPES: dict[pa.DataType, set[type]] = {
+    pa.float64(): {float, int, _NONE},
+    pa.float32(): {float, int, _NONE},
+    **{kind: {int, _NONE} for kind in (pa.int8(), pa.int16(), pa.int32(), pa.int64())},
+    pa.bool_(): {bool, _NONE},
+    pa.string(): {str, _NONE},
+    pa.large_string(): {str, _NONE},
+    pa.date32(): {date, _NONE},
+    pa.time64("us"): {time, _NONE},
+}
+"""The Python values that a column of each type takes as they are. Others keep their own type."""
+
+
+def _inferred(values: list[Any]) -> pa.Array:
+    values = [str(value) if isinstance(value, UUID) else value for value in values]
+    if any(isinstance(value, datetime) for value in values):  # Arrow would cut them to dates.
+        values = [datetime(*x.timetuple()[:3]) if type(x) is date else x for x in values]
+    try:
+        return pa.array(values, from_pandas=True)
+    except OverflowError:
+        return pa.array([Decimal(value) if isinstance(value, int) else value for value in values])
+
+
+def _array(name: str, values: list[Any], like: Column | None) -> pa.Array:
+    if like is not None and set(map(type, values)) <= _OWN_TYPES.get(like.type, {_NONE}):
+        try:
+            return pa.array(values, like.type)
+        except (pa.ArrowInvalid, OverflowError):
+            pass  # The number is too large for the column, which makes it no less of a number.
+    try:
+        return _inferred(values)
+    except (pa.ArrowException, OverflowError) as error:
+        raise GowerError(
+            f"the values of {name!r} are not of one SQL type ({error}); pass numbers, texts, "
+            "dates, lists, or for a point {'lat': ..., 'lon': ...}"
+        ) from None
+
+
+def _from_dicts(rows: Sequence[Any], right: Table) -> dict[str, pa.Array]:
+    if not all(isinstance(row, Mapping) for row in rows):
+        raise GowerError("a row to look up is a dict by column, like {'area': 140, 'city': 'Lyon'}")
+    cells: dict[str, list[Any]] = {}
+    for position, row in enumerate(rows):
+        for typed, value in row.items():
+            column = right.get(str(typed))
+            name = str(typed) if column is None else column.name
+            if name not in cells:
+                cells[name] = [None] * len(rows)
+            cells[name][position] = value
+    return {name: _array(name, values, right.get(name)) for name, values in cells.items()}
+
+
+def _from_frame(frame: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
+    if hasattr(frame, "iloc"):  # pandas would pass its row labels as one more column.
+        frame = frame.reset_index(drop=True)
+    try:
+        table = pa.table(frame)
+    except (pa.ArrowException, ValueError) as error:
+        raise GowerError(f"the rows to look up cannot be read as a table: {error}") from None
+    arrays = {}
+    for typed, chunks in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_dictionary(chunks.type):
+            chunks = pa.chunked_array([_decoded(each) for each in chunks.chunks or [pa.nulls(0)]])
+        column = right.get(typed)
+        arrays[typed if column is None else column.name] = chunks.combine_chunks()
+    return table.num_rows, {name: _takeable(values) for name, values in arrays.items()}
+
+
+def _decoded(values: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(values.type):
+        return values
+    return _takeable(values.dictionary).take(values.indices)
+
+
+def _takeable(values: pa.Array) -> pa.Array:
+    """Arrow cannot pick rows out of views, which Polars uses for all text."""
+    if values.type == pa.string_view():
+        return values.cast(pa.large_string())
+    return evaluate("value", values) if "_view" in str(values.type) else values
+
+
+def read_lookups(rows: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
+    """How many rows there are, and their columns, named as in `right` where it has them."""
+    if isinstance(rows, Mapping):
+        return 1, _from_dicts([rows], right)
+    if isinstance(rows, list | tuple):
+        return len(rows), _from_dicts(rows, right)
+    if not hasattr(rows, "__arrow_c_stream__"):
+        raise GowerError(
+            "the rows to look up must be a dict, a list of dicts, a data frame or an Arrow table; "
+            f"got a {type(rows).__name__}"
+        )
+    return _from_frame(rows, right)
+
+
+def as_column(name: str, values: pa.Array) -> Column:
+    """The column as a join would get it from DuckDB."""
+    if values.type == pa.month_day_nano_interval():
+        return Column(name, [evaluate("CAST(value AS VARCHAR)", values)], "INTERVAL")
+    return Column(name, [values])
+
+
+@lru_cache(maxsize=4096)
+def _is_marker(text: str | None) -> bool:
+    return text is not None and bool(find_markers(Column("", [text_array([text])])))
+
+
+def as_fitted(left: Column, right: Column, entry: Entry, is_open: bool) -> Column:
+    """A column of text, after what fitting would have learnt from it in a join.
+
+    That is its format, and its gap markers too if the schema left missing_values open.
+    """
+    if entry.kind in NUMERIC_KINDS:
+        gaps = (*(entry.missing_values or ()), *(left_markers(entry, left, right) if is_open else ()))
+        format = entry.format
+        if format is None and right.family != "text" and left.parsed()[1].any():
+            listed = Entry(entry.attribute, entry.kind, missing_values=gaps)
+            format = (as_quantity(listed, right, left, Habits()) or listed).format
+        return Column(left.name, [to_arrow(left.numbers(gaps, format))])
+    if not is_open or (len(left) == 1 and not _is_marker(left.values[0].as_py())):
+        return left
+    if not (markers := left_markers(entry, left, right)):
+        return left
+    kept = to_arrow(np.arange(len(left)), left.missing(tuple(markers)))
+    return Column(left.name, [left.values.take(kept)])
