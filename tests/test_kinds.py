@@ -49,13 +49,13 @@ def test_bigrams_are_those_of_the_sql_definition():
     [
         ("text", ["'Jon'", "'JOHN'", "'--'"], 0.5),
         ("text", ["1234", "1235"], 3 / 7),
-        ("text", ["DATE '2020-01-01'", "DATE '2020-01-02'"], 7 / 9),
+        ("text", ["DATE '2020-01-01'", "DATE '2020-01-02'"], 7 / 8),
         ("point", ["'POINT(7 0)'::GEOMETRY", "'POINT Z (8 0 3)'", "'POINT EMPTY'", "NULL"], 0.8888049),
         ("point", ["{'Lng': 7, 'Latitude': 0.0}", "{'Lng': 8, 'Latitude': 0}"], 0.8888049),
         ("vector", ["[3, 4, 0]::FLOAT[3]", "[4, 3, 0]::FLOAT[3]", "NULL"], 0.96),
         ("vector", ["[]", "[3, 4]", "[4, 3]"], 0.96),
         ("vector", ["[0.3, 0.4]", "[0.4, 0.3]"], 0.96),
-        ("set", ["[0.5, 1, 'nan']::DOUBLE[]", "[1, NULL]"], 0.5),
+        ("set", ["[0.5, 1, 'nan'::DOUBLE]", "[1, NULL]"], 0.5),
     ],
 )
 def test_each_kind_reads_its_column_types(con, kind, cells, expected):

@@ -91,7 +91,8 @@ class Index:
             entries=[*self._entries, *(request.entries or ())],
             like=like,
         )
-        return _Search(encoder, indexed(encoder.model(), encoder.right, request.threads))
+        model = encoder.model(dict.fromkeys(limited, np.inf))  # The index must serve any limit.
+        return _Search(encoder, indexed(model, encoder.right, request.threads))
 
     def _try_searches(self, left: Table, limited: tuple[str, ...]) -> tuple[_Search, Rows] | None:
         for search in self._searches.get(limited, ()):

@@ -84,17 +84,9 @@ def _from_frame(frame: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
         raise GowerError(f"the rows to look up cannot be read as a table: {error}") from None
     arrays = {}
     for typed, chunks in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_dictionary(chunks.type):
-            chunks = pa.chunked_array([_decoded(each) for each in chunks.chunks or [pa.nulls(0)]])
         column = right.get(typed)
         arrays[typed if column is None else column.name] = chunks.combine_chunks()
     return table.num_rows, {name: _takeable(values) for name, values in arrays.items()}
-
-
-def _decoded(values: pa.Array) -> pa.Array:
-    if not pa.types.is_dictionary(values.type):
-        return values
-    return _takeable(values.dictionary).take(values.indices)
 
 
 def _takeable(values: pa.Array) -> pa.Array:
@@ -120,6 +112,8 @@ def read_lookups(rows: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
 
 def as_column(name: str, values: pa.Array) -> Column:
     """The column as a join would get it from DuckDB."""
+    if pa.types.is_dictionary(values.type):  # A frame's categories need not be text.
+        values = _takeable(values.dictionary).take(values.indices)
     if values.type == pa.month_day_nano_interval():
         return Column(name, [evaluate("CAST(value AS VARCHAR)", values)], "INTERVAL")
     return Column(name, [values])
