@@ -53,7 +53,9 @@ FAMILIES = {
     },
 }
 TYPE_PAIRS = [
-    (family, left, right) for family, types in FAMILIES.items() for left, right in product(types, types)
+    (family, left, right)
+    for family, types in FAMILIES.items()
+    for left, right in product(types, types)
 ]
 
 

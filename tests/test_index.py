@@ -55,11 +55,15 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_other_forms_of_rows_get_the_same_answers(sales, form):
-    assert answers(duckgower.Index(sales, "sales").knn(FORMS[form](sales))) == answers(by_sql(sales))
+    assert answers(duckgower.Index(sales, "sales").knn(FORMS[form](sales))) == answers(
+        by_sql(sales)
+    )
 
 
 def test_a_column_left_out_is_a_gap_and_text_is_read_as_in_a_join(sales):
-    sales.execute("DELETE FROM wanted; INSERT INTO wanted BY NAME SELECT 'Köln' AS city, 50 AS area")
+    sales.execute(
+        "DELETE FROM wanted; INSERT INTO wanted BY NAME SELECT 'Köln' AS city, 50 AS area"
+    )
     index, expected = duckgower.Index(sales, "sales"), by_sql(sales)
     assert index.knn({"city": "Köln", "area": 50}).to_pylist() == expected.to_pylist()
     typed = {"CITY": " KÖLN", "area": "50", "grade": "NA", "rate": "n/a", "is_new": float("nan")}

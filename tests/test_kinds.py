@@ -16,7 +16,9 @@ def store_cells(con, kind, *cells, name="t"):
     """A table whose x holds these SQL values, with ids from 1, and a schema `s` for it."""
     listed = ", ".join(f"({n}, {cell})" for n, cell in enumerate(cells, start=1))
     create(con, **{name: f"FROM (VALUES {listed}) t(id, x)"})
-    store_schema(con, [{"attribute": "x", "kind": kind, "radius": 1000 if kind == "point" else None}])
+    store_schema(
+        con, [{"attribute": "x", "kind": kind, "radius": 1000 if kind == "point" else None}]
+    )
 
 
 def on_both_paths(con):
@@ -39,9 +41,14 @@ def test_bigrams_are_those_of_the_sql_definition():
     texts = ["".join(random.choice(letters, random.integers(8))) for _ in range(2000)]
     texts = pa.array([*texts, "\u1112\u1161\u11ab", "İstanbul"], pa.large_string())[3:]
     keys, sizes = bigrams(texts)
-    found = [{chr(key >> 21) + chr(key % 2**21) for key in each} for each in np.split(keys, np.cumsum(sizes)[:-1])]
+    found = [
+        {chr(key >> 21) + chr(key % 2**21) for key in each}
+        for each in np.split(keys, np.cumsum(sizes)[:-1])
+    ]
     plain = evaluate(fixed_sql("bigram_text"), texts).to_pylist()
-    assert found == [{f" {text} "[at : at + 2] for at in range(len(text) + 1) if text} for text in plain]
+    assert found == [
+        {f" {text} "[at : at + 2] for at in range(len(text) + 1) if text} for text in plain
+    ]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +57,11 @@ def test_bigrams_are_those_of_the_sql_definition():
         ("text", ["'Jon'", "'JOHN'", "'--'"], 0.5),
         ("text", ["1234", "1235"], 3 / 7),
         ("text", ["DATE '2020-01-01'", "DATE '2020-01-02'"], 7 / 8),
-        ("point", ["'POINT(7 0)'::GEOMETRY", "'POINT Z (8 0 3)'", "'POINT EMPTY'", "NULL"], 0.8888049),
+        (
+            "point",
+            ["'POINT(7 0)'::GEOMETRY", "'POINT Z (8 0 3)'", "'POINT EMPTY'", "NULL"],
+            0.8888049,
+        ),
         ("point", ["{'Lng': 7, 'Latitude': 0.0}", "{'Lng': 8, 'Latitude': 0}"], 0.8888049),
         ("vector", ["[3, 4, 0]::FLOAT[3]", "[4, 3, 0]::FLOAT[3]", "NULL"], 0.96),
         ("vector", ["[]", "[3, 4]", "[4, 3]"], 0.96),
@@ -67,10 +78,18 @@ def test_each_kind_reads_its_column_types(con, kind, cells, expected):
     ("kind", "cells", "message"),
     [
         ("point", ["{'lat': 120.5, 'lon': 3}"], "x: the latitude 120.5 is beyond ±90"),
-        ("point", ["'LINESTRING(0 0, 1 1)'::GEOMETRY"], "x: the value LINESTRING (0 0, 1 1) is not"),
+        (
+            "point",
+            ["'LINESTRING(0 0, 1 1)'::GEOMETRY"],
+            "x: the value LINESTRING (0 0, 1 1) is not",
+        ),
         ("point", ["'MULTIPOINT EMPTY'::GEOMETRY"], "x: the value MULTIPOINT EMPTY is not a point"),
         ("point", ["[1, 2]"], "x: a point needs a GEOMETRY or a struct of lat and lon"),
-        ("vector", ["[1, 2, 3]", "[5, 6]"], "x: the vector [5, 6] has 2 numbers, but another has 3"),
+        (
+            "vector",
+            ["[1, 2, 3]", "[5, 6]"],
+            "x: the vector [5, 6] has 2 numbers, but another has 3",
+        ),
         ("vector", ["['a', 'b']"], "x: a vector needs a list of numbers"),
         ("vector", ["range(65537)"], "65,537 numbers, over the limit of 65,536"),
         ("text", ["repeat('a', 1000001)"], "1,000,001 characters, over the limit of 1,000,000"),

@@ -147,7 +147,9 @@ def test_an_index_equals_the_reference_with_every_option(con, measure, case, ran
             "within": limits(case, random),
         }
         found = [match for row in case.left for match in index.knn(row, **options).to_pylist()]
-        found = [(a["id"], rank, b["id"], *scores) for a, b, rank, *scores in map(dict.values, found)]
+        found = [
+            (a["id"], rank, b["id"], *scores) for a, b, rank, *scores in map(dict.values, found)
+        ]
         expected = reference.knn(case.schema, case.left, case.right, match_on=match_on, **options)
         assert_close(found, ranked(expected))
 

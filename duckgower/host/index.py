@@ -131,7 +131,9 @@ class Index:
             columns[name] = column = as_column(name, values)
             if column.family == "text" and name in self._compared:
                 with problems.at(name):
-                    columns[name] = as_fitted(column, self._right.columns[name], *self._compared[name])
+                    columns[name] = as_fitted(
+                        column, self._right.columns[name], *self._compared[name]
+                    )
         problems.check()
         return Table("the look-up", rows, columns, self._right.time_zone)
 

@@ -130,7 +130,10 @@ def as_fitted(left: Column, right: Column, entry: Entry, is_open: bool) -> Colum
     That is its format, and its gap markers too if the schema left missing_values open.
     """
     if entry.kind in NUMERIC_KINDS:
-        gaps = (*(entry.missing_values or ()), *(left_markers(entry, left, right) if is_open else ()))
+        gaps = (
+            *(entry.missing_values or ()),
+            *(left_markers(entry, left, right) if is_open else ()),
+        )
         format = entry.format
         if format is None and right.family != "text" and left.parsed()[1].any():
             listed = Entry(entry.attribute, entry.kind, missing_values=gaps)
