@@ -1,36 +1,31 @@
 """Stage 5: exact joins of encoded rows, as a stream of matches in the order of the left rows."""
 
-from collections import deque
+import time
 from collections.abc import Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from duckgower.arrays import Floats, Integers
-from duckgower.kernels.heap import LEFT, MEASURE, RIGHT
-from duckgower.kernels.marks import mark
-from duckgower.kernels.screen import NO_SCREEN, build_screen
-from duckgower.kernels.search import search
-from duckgower.kernels.simd import lookup
-from duckgower.kernels.tree import Tree, build_tree, divide
-from duckgower.kernels.twins import previous_twins
-from duckgower.kernels.walk import UNRANKED, Index, Queries
+from duckgower.kernels.indexes.index import Index, build_index
+from duckgower.kernels.search.batch import MOST_MATCHES, Found, Matches, search_batch, written
+from duckgower.kernels.search.collector import UNRANKED, Wanted
 from duckgower.measures import MEASURES
 from duckgower.rows import Model, Rows
-from duckgower.work import Workers
+from duckgower.work import in_parallel
 
-MAX_TASK_ROWS = 16_384
-"""The most left rows in one call of the kernel."""
-_MAX_TASK_WORK = 2e10  # in attributes compared if nothing is pruned: about a second
-_MAX_TASK_MATCHES = 1 << 17
-_ROWS_WORTH_A_TREE = 200  # Sorting a right row costs about as much as sifting it this often.
-_LEAVES_WORTH_A_PROBE, _PROBES = 100, 8
-_PROBED_MATCHES = 5
-_UNSCREENED_BLOCKS = 60  # A search that sifts no more than these gains nothing from a screen.
-_SIFTS_WORTH_A_SCREEN = 50  # Binning a leaf costs about as much as sifting it this often.
-_CACHE_BYTES = 400_000
+__all__ = ["Index", "Join", "Matches", "indexed", "nearest", "reaching"]
+
+MAX_TASK_ROWS = 1 << 16
+"""The most left rows that a thread searches at a time. The more, the more alike they can be."""
+_MAX_TASK_RECORDS = 1 << 19  # and the most matches that it keeps for them
+_FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
+_TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
+_TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.
+
+_FEW_LEFT_ROWS = 24  # Indexing a row costs about as much as scoring it this many times.
+_FEW_RIGHT_ROWS = 64  # Bounding a query's costs takes about as long as scoring so many rows.
+_SMALL_JOIN = 2e6  # So many values are scored in the millisecond that any index takes.
 
 
 @dataclass(frozen=True)
@@ -44,8 +39,8 @@ class Join:
     is_self: bool = False
     """The two sides are one table, and no row meets itself."""
     overlap_of_fuller: bool = False
-    """`min_overlap` is a share of what the fuller row of a pair knows, not of what the left does."""
-    index: Tree | None = None
+    """`min_overlap` is a share of what the fuller row of a pair knows, and not the left one."""
+    index: Index | None = None
     """From `indexed`, for this model and these right rows. Without it, each search builds one."""
 
     def of_rows(self, left: Integers | None = None, right: Integers | None = None) -> "Join":
@@ -59,122 +54,94 @@ class Join:
         )
 
 
-class Matches(NamedTuple):
-    """All matches of the left rows from `start` to `stop`."""
-
-    start: int
-    stop: int
-    left: Integers
-    right: Integers
-    rank: Integers
-    measure: Floats
-    scores: Floats
-    """One row for each of MEASURES, then `compared`."""
+def indexed(model: Model, right: Rows, threads: int) -> Index | None:
+    """An index of the right rows, which any number of joins and threads may share."""
+    return build_index(model, right, threads) if right.size and len(model.rules) else None
 
 
-def _task(join: Join, index: Index, queries: Queries, start: int, stop: int) -> Matches:
-    records, offsets, _ = search(join.model, index, queries, start, stop, _MAX_TASK_MATCHES)
-    left, right = records[:, LEFT].astype(np.int64), records[:, RIGHT].astype(np.int64)
-    firsts = offsets[left - start]
-    rank = np.arange(1, len(records) + 1) - firsts
-    if join.is_self:
-        if queries.k == UNRANKED:
-            wanted = right > left
-        else:  # One more was found, in case a row is among its own nearest.
-            own = np.cumsum(np.append(False, left == right))
-            rank -= own[1:] - own[firsts]
-            wanted = (left != right) & (rank < queries.k)
-        kept = np.flatnonzero(wanted)
-        records, left, right, rank = records.take(kept, axis=0), left[kept], right[kept], rank[kept]
-    columns = records[:, : MEASURE + 1].T.copy()
-    stop = start + len(offsets) - 1
-    return Matches(start, stop, left, right, rank, columns[MEASURE], columns[:MEASURE])
+def _is_worth_an_index(join: Join) -> bool:
+    left, right = join.left.size, join.right.size
+    is_small = left * right * join.right.numbers_per_row < _SMALL_JOIN
+    return left > _FEW_LEFT_ROWS and right > _FEW_RIGHT_ROWS and not is_small
 
 
-def _probe(model: Model, tree: Tree, queries: Queries) -> float:
-    """How many blocks a left row reads, judged from a few of them."""
-    rows, index = len(queries.thresholds), Index(tree, NO_SCREEN, divide(tree, np.inf))
-    queries = queries._replace(k=_PROBED_MATCHES) if queries.k == UNRANKED else queries
-    probes = range(rows // (2 * _PROBES), rows, rows // _PROBES)
-    return float(np.mean([search(model, index, queries, at, at + 1, 1).sifted for at in probes]))
+@dataclass
+class _Stream:
+    """A join under way. It deals the left rows into tasks, whose size it learns as it goes."""
+
+    join: Join
+    wanted: Wanted
+    thresholds: Floats
+    whole_rows: bool
+    task_rows: int
+    most_task_rows: int
+
+    def _search(self, rows: range, among: Index | range) -> Found | None:
+        join, some = self.join, slice(rows.start, rows.stop)
+        left = join.left._replace(values=np.ascontiguousarray(join.left.values[:, some]))
+        return search_batch(
+            join.model, left, rows.start, self.thresholds[some], join.right, among, self.wanted
+        )
+
+    def _task(self, rows: range) -> tuple[range, Found | None]:
+        started = time.perf_counter()
+        found = self._search(rows, self.join.index or range(self.join.right.size))
+        growth = _TASK_SECONDS / (time.perf_counter() - started + 1e-6)
+        if self.wanted.k == UNRANKED:  # Aim to fill half of the room.
+            growth = min(growth, MOST_MATCHES / (2 * len(found.records) + 1)) if found else 1 / 8
+        self.task_rows = max(1, min(int(len(rows) * growth), self.most_task_rows))
+        return rows, found
+
+    def _tasks(self, rows: range, most: int) -> Iterator[range]:
+        while rows:
+            size = min(most, self.task_rows)
+            yield rows[:size]
+            rows = rows[size:]
+
+    def _crowded_row(self, rows: range) -> Iterator[Matches]:
+        """The matches of one left row that has too many to hold. No index would rule out much."""
+        right = range(self.join.right.size)
+        for start in right[::MOST_MATCHES]:
+            if found := self._search(rows, right[start : start + MOST_MATCHES]):
+                yield from written(found, self.wanted, self.join.is_self)
+
+    def matches(self, rows: range, most: int) -> Iterator[Matches]:
+        for some, found in in_parallel(self._task, self._tasks(rows, most), self.join.threads):
+            if found:
+                yield from written(found, self.wanted, self.join.is_self)
+            elif len(some) > 1:
+                yield from self.matches(some, len(some) // 2)
+            elif self.whole_rows:
+                columns = zip(*(part[2:] for part in self._crowded_row(some)), strict=True)
+                yield Matches(some.start, some.stop, *map(np.hstack, columns))
+            else:
+                yield from self._crowded_row(some)
 
 
-def _plan(join: Join, k: int, thresholds: float | Floats) -> tuple[Index, Queries]:
-    """Index the right rows in the way that suits this join."""
-    model, rows, weights = join.model, join.left.size, join.model.rules["weight"]
-    twins, is_sorted = previous_twins(join.left.values), rows >= _ROWS_WORTH_A_TREE
-    right_twins = (
-        twins if join.is_self else previous_twins(join.right.values) if is_sorted else None
-    )
-    tree = join.index or build_tree(model, join.right, right_twins, is_sorted)
-    queries = Queries(
-        places=join.left,
-        marks=mark(model, join.left, tree.origin),
-        previous_twin=twins,
-        thresholds=np.full(rows, thresholds, np.float64),
-        k=k,
-        measure=MEASURES.index(join.measure),
-        min_overlap=float(join.min_overlap),
-        least_weight=weights[weights > 0].min(),
-        fuller_overlap=float(join.min_overlap * join.overlap_of_fuller),
-    )
-    leaves = len(tree.rows)
-    if leaves < _LEAVES_WORTH_A_PROBE or join.index:
-        return Index(tree, NO_SCREEN, divide(tree, np.inf)), queries
-    sifted = _probe(model, tree, queries) if is_sorted else leaves
-    if is_sorted and sifted > 0.95 * leaves:  # Sorting gained nothing, and left many lanes empty.
-        tree = build_tree(model, join.right, right_twins, sort=False)
-    screen, size = NO_SCREEN, tree.blocks.nbytes
-    if lookup.IS_FAST and rows * (sifted - _UNSCREENED_BLOCKS) > _SIFTS_WORTH_A_SCREEN * leaves:
-        screen = build_screen(model, tree)
-        size = screen.bins.nbytes
-    # Where little is pruned, each left row would pull the whole of a large tree through the cache.
-    overflows = k != UNRANKED and sifted > leaves / 3 and size > 4 * _CACHE_BYTES
-    most_leaves = len(tree.rows) * _CACHE_BYTES / size if overflows else np.inf
-    return Index(tree, screen, divide(tree, most_leaves)), queries
-
-
-def _stream(join: Join, k: int, thresholds: float | Floats) -> Iterator[Matches]:
+def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) -> Iterator[Matches]:
     rows = join.left.size
     if not (rows and join.right.size and join.model.rules["weight"].any()):
         return
-    index, queries = _plan(join, k, thresholds)
-    tree = index.tree
-    evenly = max(-(-rows // (8 * join.threads)), int(2e7 / tree.blocks.size))
-    step = max(1, min(MAX_TASK_ROWS, evenly, int(_MAX_TASK_WORK / tree.blocks.size)))
-
-    pool = Workers(join.threads)
-    running: deque[tuple[Future[Matches], int]] = deque()
-
-    def submit(start: int, stop: int) -> tuple[Future[Matches], int]:
-        return pool.submit(_task, join, index, queries, start, stop), stop
-
-    start = 0
-    try:
-        while running or start < rows:
-            while start < rows and len(running) < 2 * join.threads - 1:
-                running.append(submit(start, min(rows, start + step)))
-                start += step
-            future, stop = running.popleft()
-            matches = future.result()
-            if matches.stop < stop:  # It ran out of room, so take fewer rows from now on.
-                running.appendleft(submit(matches.stop, stop))
-                step = max(1, min(step, (matches.stop - matches.start) * 3 // 4))
-            yield matches
-    finally:
-        pool.close()
-
-
-def indexed(model: Model, right: Rows, threads: int) -> Tree | None:
-    """An index of the right rows that any number of joins and threads may share."""
-    return build_tree(model, right, previous_twins(right.values), True) if right.size else None
+    if join.index is None and _is_worth_an_index(join):
+        join = replace(join, index=build_index(join.model, join.right, join.threads))
+    measure = MEASURES.index(join.measure)
+    wanted = Wanted(k, measure, float(join.min_overlap), join.overlap_of_fuller)
+    work = join.right.size * join.right.numbers_per_row
+    even = max(-(-rows // (_TASKS_PER_THREAD * join.threads)), int(_SMALL_JOIN / work))
+    most = max(1, min(MAX_TASK_ROWS, even, rows if k == UNRANKED else _MAX_TASK_RECORDS // k))
+    first = max(1, min(most, int(_FIRST_TASK_WORK / work)))
+    each = np.broadcast_to(np.asarray(thresholds, np.float64), rows)
+    yield from _Stream(join, wanted, each, whole_rows, first, most).matches(range(rows), most)
 
 
 def nearest(join: Join, k: int, thresholds: float | Floats = 0.0) -> Iterator[Matches]:
-    """Each left row's k best matches, in rank order."""
-    return _stream(join, min(k, join.right.size) + join.is_self, thresholds)
+    """Each left row's k best matches that reach a threshold, in rank order."""
+    return _stream(join, int(min(k, join.right.size) + join.is_self), thresholds, True)
 
 
-def reaching(join: Join, thresholds: float | Floats) -> Iterator[Matches]:
-    """All matches that reach a threshold. In a self-join, each pair once, earlier row left."""
-    return _stream(join, UNRANKED, thresholds)
+def reaching(join: Join, thresholds: float | Floats, whole_rows: bool = True) -> Iterator[Matches]:
+    """All matches that reach a threshold. In a self-join, each pair once, earlier row left.
+
+    Without `whole_rows`, a left row with very many matches is spread over several batches.
+    """
+    return _stream(join, UNRANKED, thresholds, whole_rows)

@@ -75,6 +75,12 @@ class Rows(NamedTuple):
         """How many rows there are."""
         return int(self.values.shape[1])
 
+    @property
+    def numbers_per_row(self) -> float:
+        """About how many numbers a row has, with those in the pools: a measure of work."""
+        members = len(self.members) / len(self.offsets)
+        return len(self.values) * (1 + members) + len(self.coordinates) / max(1, self.size)
+
     def take(self, rows: Integers) -> "Rows":
         """Some of the rows. They share the pools."""
         return self._replace(values=self.values.take(rows, axis=1))

@@ -1,4 +1,9 @@
-"""The search's shortcuts, each forced on, against scoring every pair."""
+"""The index and each of its shortcuts, against scoring every pair."""
+
+import ast
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -6,47 +11,85 @@ import pytest
 
 from duckgower import joins
 from duckgower.encoding import encode
+from duckgower.kernels import jit
+from duckgower.kernels.indexes.twins import first_twins, next_twins
 from duckgower.kernels.scoring.dense import score_pairs
-from duckgower.kernels.twins import previous_twins
+from duckgower.kernels.search import batch
 from duckgower.measures import MEASURES
 from duckgower.reading.tables import from_structs
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 
+each_measure = pytest.mark.parametrize("measure", MEASURES)
 
-def make_join(columns, entries, measure, left_rows=250):
+
+@pytest.fixture(autouse=True)
+def work(monkeypatch):
+    """What the searches of an index have done, as kernels.search.descend.COUNTS names it."""
+    done, search = Counter(), batch.search_index
+
+    def counted(*arguments):
+        counts = search(*arguments)
+        done.update(dict(zip(counts.dtype.names, map(int, counts), strict=True)))
+        return counts
+
+    monkeypatch.setattr(batch, "search_index", counted)
+    return done
+
+
+def make_join(columns, entries, measure="similarity", left_rows=100, **constraints):
+    """The first rows of a table against all of it, through an index."""
     rows = pa.StructArray.from_arrays(list(columns.values()), list(columns))
-    model, (places,) = encode(to_attributes(entries, "schema"), [from_structs("t", rows)], "schema")
-    return joins.Join(model, places, places, measure, 0.0, threads=2).of_rows(np.arange(left_rows))
+    attributes, table = to_attributes(entries, "schema"), from_structs("t", rows)
+    model, (right,) = encode(attributes, [table], "schema", **constraints)
+    index = joins.indexed(model, right, threads=2)
+    return joins.Join(model, right.take(np.arange(left_rows)), right, measure, 0.0, 1, index=index)
+
+
+def listed(stream):
+    return [pair for each in stream for pair in zip(each.left, each.right, strict=True)]
 
 
 def assert_exact(join, k):
-    found = list(joins.nearest(join, k))
-    left, right = (np.concatenate([getattr(m, side) for m in found]) for side in ("left", "right"))
+    found = np.array(listed(joins.nearest(join, k)))
     rows = join.right.size
-    for row in range(0, join.left.size, 5):
+    for row in range(0, join.left.size, 4):
         scores = score_pairs(join.model, join.left.take([row] * rows), join.right)
         measure = scores[MEASURES.index(join.measure)]
         order = np.lexsort((np.arange(rows), -scores[1], -measure))
-        assert right[left == row].tolist() == order[~np.isnan(measure[order])][:k].tolist()
+        assert (
+            found[found[:, 0] == row, 1].tolist() == order[~np.isnan(measure[order])][:k].tolist()
+        )
 
 
-@pytest.mark.parametrize("measure", MEASURES)
-@pytest.mark.usefixtures("screening")
-def test_searching_part_by_part_finds_the_same_rows(monkeypatch, measure):
-    monkeypatch.setattr(joins, "_CACHE_BYTES", 1)
+def share_scored(work, join):
+    return work["scored"] / (join.left.size * join.right.size)
+
+
+def gapped(random, values, share=0.1):
+    return pa.array(values, mask=random.random(len(values)) < share)
+
+
+def points(latitudes, longitudes):
+    return pa.StructArray.from_arrays([latitudes, longitudes], ["lat", "lon"])
+
+
+@each_measure
+def test_leaves_that_are_put_off_give_the_same_rows(work, measure):
     random = np.random.default_rng(1)
-    values = np.where(random.random((30, 6000)) < 0.1, np.nan, random.integers(4, size=(30, 6000)))
+    values = np.where(
+        random.random((90, 12_000)) < 0.1, np.nan, random.integers(4, size=(90, 12_000))
+    )
     values[:, 100:200] = values[:, :100]
     columns = {f"x{index}": column for index, column in enumerate(values)}
     entries = [Entry(name, "quantitative", min=0, max=3) for name in columns]
     assert_exact(make_join(columns, entries, measure), k=7)
+    assert work["deferred"]
 
 
-@pytest.mark.parametrize("measure", MEASURES)
+@each_measure
 @pytest.mark.parametrize("power", [0.02, 0.5, 1, 1.7, 2, 40])
 @pytest.mark.parametrize("offset", [0, 1e6])
-@pytest.mark.usefixtures("screening")
 def test_float32_never_prunes_a_row_that_float64_keeps(measure, power, offset):
     random = np.random.default_rng(2)
     tiny = random.random((3, 3000)) * 10.0 ** random.integers(-9, 1, size=(3, 3000))
@@ -61,10 +104,9 @@ def test_float32_never_prunes_a_row_that_float64_keeps(measure, power, offset):
     assert_exact(make_join(dict(zip("xyz", values, strict=True)), entries, measure), k=3)
 
 
-@pytest.mark.parametrize("measure", MEASURES)
+@each_measure
 @pytest.mark.parametrize("attributes", [1, 13, 60, 400])
-@pytest.mark.usefixtures("screening")
-def test_rounding_to_bytes_loses_no_row_however_many_attributes_add_up(measure, attributes):
+def test_rounding_to_bytes_loses_no_row_however_many_attributes_add_up(work, measure, attributes):
     random = np.random.default_rng(3)
     centres = random.random((attributes, 40))
     values = centres[:, random.integers(40, size=4000)] + random.normal(0, 0.1, (attributes, 4000))
@@ -73,19 +115,145 @@ def test_rounding_to_bytes_loses_no_row_however_many_attributes_add_up(measure, 
     entries = [
         Entry(name, "quantitative", random.uniform(0.1, 3), min=0, max=1) for name in columns
     ]
-    assert_exact(make_join(columns, entries, measure, left_rows=200), k=4)
+    assert_exact(join := make_join(columns, entries, measure), k=4)
+    assert share_scored(work, join) < 0.15
 
 
-@pytest.mark.parametrize("measure", MEASURES)
-@pytest.mark.usefixtures("screening")
-def test_a_bin_that_holds_many_different_sets_loses_none_of_them(measure):
+@each_measure
+@pytest.mark.parametrize(("members", "power"), [(20, 1), (3000, 1), (300, 0.4)])
+def test_posting_lists_of_sets_lose_no_row(work, measure, members, power):
     random = np.random.default_rng(4)
-    sets = [random.choice(20, random.integers(1, 5), replace=False).tolist() for _ in range(4000)]
-    columns = {"tags": pa.array(sets), "x": random.random(4000)}
-    entries = [Entry("tags", "set"), Entry("x", "quantitative", min=0, max=1)]
+    sets = [random.integers(members, size=random.integers(7)) for _ in range(6000)]
+    columns = {"tags": gapped(random, sets), "x": gapped(random, random.random(6000))}
+    entries = [Entry("tags", "set", 3, power=power), Entry("x", "quantitative", min=0, max=1)]
+    assert_exact(join := make_join(columns, entries, measure), k=4)
+    assert work["refined"]
+    assert share_scored(work, join) < 0.15
+
+
+@each_measure
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_posting_lists_of_labels_lose_no_row_and_no_tie(work, measure, gaps):
+    random = np.random.default_rng(5)
+    columns = {name: gapped(random, random.zipf(1.1, 9000) % 5000, gaps) for name in "abcd"}
+    assert_exact(make_join(columns, [Entry(name, "qualitative") for name in columns], measure), k=5)
+    assert work["refined"]
+
+
+@each_measure
+@pytest.mark.parametrize(("width", "power"), [(3, 1), (37, 2), (64, 0.7)])
+def test_vectors_in_bytes_lose_no_row(work, measure, width, power):
+    random = np.random.default_rng(6)
+    vectors = random.normal(size=(3000, width)) * random.lognormal(size=width)
+    columns = {"v": gapped(random, list(vectors)), "x": gapped(random, random.random(3000))}
+    entries = [Entry("v", "vector", 5, power=power), Entry("x", "quantitative", min=0, max=1)]
+    assert_exact(join := make_join(columns, entries, measure), k=4)
+    assert work["refined"]
+    assert share_scored(work, join) < 0.15
+
+
+@each_measure
+@pytest.mark.parametrize(("radius", "power"), [(0.01, 1), (300, 0.5), (300, 3), (20_000, 1)])
+def test_points_near_the_pole_and_the_date_line_lose_no_row(work, measure, radius, power):
+    random = np.random.default_rng(7)
+    spread = min(radius / 30, 90)
+    latitudes = random.choice([90, 10], 5000) - spread * random.random(5000)
+    longitudes = (random.normal(0, spread, 5000) % 360) - 180
+    columns = {"p": points(gapped(random, latitudes), longitudes), "x": random.random(5000)}
+    entries = [Entry("p", "point", 2, power=power, radius=radius), Entry("x", "circular", period=1)]
     assert_exact(make_join(columns, entries, measure), k=4)
+    assert work["refined"]
 
 
-def test_twins_are_rows_that_agree_in_every_place():
-    places = np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]])
-    assert previous_twins(places).tolist() == [-1, -1, -1, 0, 2, 3]
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        {"keys": ["key"]},
+        {"limits": {"age": 0.3}},
+        {"limits": {"age": 0}},
+        {"limits": {"place": 40}},
+        {"keys": ["key"], "limits": {"age": 5, "place": 900}},
+    ],
+    ids=str,
+)
+def test_constraints_act_during_the_search(work, constraints):
+    random = np.random.default_rng(8)
+    columns = {
+        "key": gapped(random, random.integers(400, size=8000) + 10**12),
+        "age": gapped(random, random.integers(900, size=8000) / 10),
+        "place": points(gapped(random, random.uniform(40, 50, 8000)), random.uniform(0, 9, 8000)),
+        "x": random.random(8000),
+    }
+    join = make_join(columns, [Entry("x", "quantitative", min=0, max=1)], **constraints)
+    found = listed(joins.nearest(join, 30))
+    assert 0 < share_scored(work, join) < 0.02
+    assert found == [
+        (row, right)
+        for row in range(join.left.size)
+        for _, right in listed(joins.nearest(replace(join, index=None).of_rows([row]), 30))
+    ]
+
+
+@pytest.mark.parametrize("whole_rows", [False, True])
+def test_more_matches_than_there_is_room_for_come_in_batches(monkeypatch, whole_rows):
+    values = np.append(np.random.default_rng(9).random(900).round(2), np.linspace(0.5, 0.6, 900))
+    join = make_join({"x": values}, [Entry("x", "quantitative", min=0, max=1)], left_rows=40)
+    expected = listed(joins.reaching(join, 0.95))
+    for module in (joins, batch):
+        monkeypatch.setattr(module, "MOST_MATCHES", 300)
+    batches = list(joins.reaching(join, 0.95, whole_rows))
+    assert listed(batches) == expected
+    assert (max(len(each.left) for each in batches) > 300) == whole_rows
+
+
+def test_identical_rows_are_searched_and_scored_once(work):
+    values = np.random.default_rng(10).integers(5, size=5000)
+    join = make_join({"x": values}, [Entry("x", "quantitative", min=0, max=4)], left_rows=5000)
+    found = listed(joins.nearest(join, 2))
+    assert [right for left, right in found if left == 0] == [
+        *np.flatnonzero(values == values[0])[:2]
+    ]
+    assert 0 < work["scored"] < 100
+
+
+def test_identical_left_rows_keep_their_own_thresholds():
+    join = make_join({"x": [0, 0, 1, 2]}, [Entry("x", "quantitative", min=0, max=2)], left_rows=2)
+    assert listed(joins.reaching(join, np.array([1, 0.5]))) == [
+        (0, 0),
+        (0, 1),
+        (1, 0),
+        (1, 1),
+        (1, 2),
+    ]
+
+
+def test_twins_are_rows_that_agree_in_every_value():
+    first = first_twins(np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]]))
+    assert first.tolist() == [0, 1, 2, 0, 2, 0]
+    assert next_twins(first).tolist() == [3, -1, 4, 5, -1, -1]
+
+
+def test_an_unknown_shape_is_an_error():
+    join = make_join({"x": [0, 1]}, [Entry("x", "quantitative", min=0, max=2)], left_rows=2)
+    join.model.rules["shape"] = 99
+    with pytest.raises(ValueError, match="shape"):
+        score_pairs(join.model, join.left, join.right)
+    with pytest.raises(KeyError):
+        joins.indexed(join.model, join.right, threads=1)
+
+
+def test_the_cache_depends_on_every_module_that_kernels_take_constants_from():
+    package = Path(joins.__file__).parents[1]
+    imported = {
+        node.module
+        for path in jit.KERNEL_SOURCES
+        if "kernels" in path.parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("duckgower.")
+    }
+    covered = {
+        ".".join(path.relative_to(package).with_suffix("").parts).removesuffix(".__init__")
+        for path in jit.KERNEL_SOURCES
+    }
+    only_run_by_python = {"duckgower.arrays", "duckgower.errors", "duckgower.work"}
+    assert imported - covered == only_run_by_python

@@ -117,7 +117,6 @@ def sampled(call, step):
 
 
 @pytest.mark.parametrize("table", TABLES)
-@pytest.mark.usefixtures("screening")
 def test_pruning_loses_no_neighbour_and_no_pair(con, table):
     step = 100 if table == "deep" else 30
     store_tables(con, table)
@@ -129,13 +128,12 @@ def test_pruning_loses_no_neighbour_and_no_pair(con, table):
         assert neighbours(con, sampled(call, step)) == expected, measure
         # A threshold that some pairs meet exactly.
         [(threshold,)] = rows(con, f"SELECT quantile_disc({measure}, 0.998) FROM every")
-        call = f"gower.pairs({tables}, threshold := '{threshold!r}'::DOUBLE)"
+        call = f"gower.pairs({tables}, threshold := '{threshold!r}'::DOUBLE, min_overlap := 0)"
         expected = f"SELECT i, j, {SCORES} FROM every WHERE {measure} >= ? ORDER BY 1, 2"
         assert matches(con, sampled(call, step)) == rows(con, expected, threshold), measure
 
 
 @pytest.mark.parametrize("table", ["half gaps", "duplicates"])
-@pytest.mark.usefixtures("screening")
 def test_a_large_self_join_within_groups_loses_no_neighbour(con, table):
     store_tables(con, table)
     store_cross_join(con, "r", 300)

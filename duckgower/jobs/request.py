@@ -102,7 +102,7 @@ def _by_column(name: str, value: Any, example: str) -> dict[str, Any]:
 
 def _kinds(name: str, value: Any) -> dict[str, str]:
     kinds = _by_column(name, value, "{'ticket': 'qualitative'}")
-    return {column: str(kind).strip().lower() for column, kind in kinds.items()}
+    return {column: str(kind).strip() for column, kind in kinds.items()}
 
 
 def _limit(name: str, value: Any) -> float:

@@ -8,43 +8,63 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core.caching import FunctionCache
+
+from duckgower.errors import GowerError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if numba.config.DISABLE_JIT:
+    raise GowerError(
+        "NUMBA_DISABLE_JIT is set, but duckgower's kernels exist only as compiled code; "
+        "unset it for this process"
+    )
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# Numba notices a change in a kernel's own file, but not in the files of the functions it calls.
-_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
-_FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+_PACKAGE = Path(__file__).parents[1]
+KERNEL_SOURCES = [
+    *sorted(_PACKAGE.glob("kernels/**/*.py")),
+    *(_PACKAGE / name for name in ("measures.py", "rows.py", "schema/scales.py")),
+]
+"""The files whose code or constants may be compiled into a kernel. Numba itself notices a change
+only in the kernel's own file, so a checksum of them all goes into each kernel's name."""
+_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in KERNEL_SOURCES))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Says when a kernel must be compiled, and carries on if it cannot be stored."""
+
+    has_announced = False
+
+    def load_overload(self, *arguments: Any) -> Any:
+        compiled = super().load_overload(*arguments)
+        if compiled is None and not _Cache.has_announced:
+            _Cache.has_announced = True
+            print("duckgower: compiling the kernels that this job needs", file=sys.stderr)
+        return compiled
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    function.__qualname__ += f"_{_FINGERPRINT:08x}"
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function into the kernels that call it."""
+    """Compile a function into each place where a kernel calls it."""
     compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, compile_(function))
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    announced = False
-
-    def on_start(self, compiling: Any) -> None:
-        if not self.announced and compiling.data["dispatcher"].__module__.startswith(__package__):
-            self.announced = True
-            print("duckgower: compiling kernels for this machine, once only", file=sys.stderr)
-
-    def on_end(self, compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
+def subroutine(function: Function) -> Function:
+    """Compile a large function that kernels call from several places."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

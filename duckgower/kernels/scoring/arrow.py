@@ -88,12 +88,19 @@ def _compare_texts(left: Integers, right: Integers, is_folded: bool, out: Floats
     lefts = _pointer(left[2], np.uint8)
     rights = _pointer(right[2], np.uint8)
     for row in range(len(out)):
-        x, x_end, y, y_end = left_ends[row], left_ends[row + 1], right_ends[row], right_ends[row + 1]
+        x, x_end, y, y_end = (
+            left_ends[row],
+            left_ends[row + 1],
+            right_ends[row],
+            right_ends[row + 1],
+        )
         while x < x_end and y < y_end and lefts[x] == rights[y]:
             x, y = x + 1, y + 1
         out[row] = (x < x_end) | (y < y_end)
         if is_folded:
-            if (x < x_end and not _is_visible(lefts[x])) or (y < y_end and not _is_visible(rights[y])):
+            if (x < x_end and not _is_visible(lefts[x])) or (
+                y < y_end and not _is_visible(rights[y])
+            ):
                 return False
             if x < x_end and y < y_end and lefts[x] ^ rights[y] == _CASE_BIT:
                 return False
@@ -114,7 +121,9 @@ def copy_pairs(plan: Integers, addresses: Integers, out: Floats, unjudged: Flags
         if layout < INT64_LABEL:
             for side in range(2):
                 at = 1 + 2 * side
-                _copy_numbers(plan[column, at], addresses[plan[column, at + 1] + 1], out[side, rule])
+                _copy_numbers(
+                    plan[column, at], addresses[plan[column, at + 1] + 1], out[side, rule]
+                )
         elif layout == INT64_LABEL:
             x = _pointer(left[1], np.int64)
             y = _pointer(right[1], np.int64)

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
 from duckgower.kernels.jit import kernel
-from duckgower.kernels.scoring.score import SHARED, fill_tile, new_scores, new_tile, rounded, score
-from duckgower.kernels.simd.lanes import EXACT, lane, load, maximum, store
+from duckgower.kernels.scoring.score import SHARED, new_scores, rounded, score
+from duckgower.kernels.simd.lanes import DOUBLES, lane, load, maximum, store
 from duckgower.rows import Model, Rows
 
 
@@ -29,16 +29,16 @@ def blank_missing(places: Floats, indexes: Integers, valid: NDArray[np.uint8]) -
 
 @kernel
 def _score_pairs(model: Model, left: Rows, right: Rows, scores: Floats, out: Floats) -> None:
-    for at in range(0, left.values.shape[1], EXACT):
-        score(model, left, at, right, at, EXACT, scores)
+    for at in range(0, left.values.shape[1], DOUBLES):
+        score(model, left, at, True, right, at, DOUBLES, scores)
         for row in range(len(out)):
-            store(out, row * out.shape[1] + at, load(scores, row * EXACT))
+            store(out, row * out.shape[1] + at, load(scores, row * DOUBLES))
 
 
 def score_pairs(model: Model, left: Rows, right: Rows) -> Floats:
     """The four measures and `compared`, of each left row and the right row in the same column."""
     pairs = left.size
-    spare = -pairs % EXACT
+    spare = -pairs % DOUBLES
     out = np.empty((SHARED, pairs + spare))
     _score_pairs(model, _padded(left, spare), _padded(right, spare), new_scores(model), out)
     return out[:, :pairs]
@@ -47,23 +47,21 @@ def score_pairs(model: Model, left: Rows, right: Rows) -> Floats:
 @kernel
 def _fill_distances(
     model: Model,
-    places: Rows,
+    table: Rows,
     measure: int,
     start: int,
     stop: int,
     square: bool,
-    tile: Rows,
     scores: Floats,
     out: Floats,
 ) -> None:
-    rows = places.values.shape[1] - EXACT
+    rows = table.values.shape[1] - DOUBLES
     for row in range(start, stop):
-        fill_tile(tile.values, places.values, row)
         origin = row * rows - (0 if square else (row + 1) * (row + 2) // 2)
-        for other in range(0 if square else row + 1, rows, EXACT):
-            score(model, tile, 0, places, other, EXACT, scores)
-            distances = rounded(1.0 - maximum(load(scores, measure * EXACT), 0.0))
-            if other + EXACT <= rows:
+        for other in range(0 if square else row + 1, rows, DOUBLES):
+            score(model, table, row, False, table, other, DOUBLES, scores)
+            distances = rounded(1.0 - maximum(load(scores, measure * DOUBLES), 0.0))
+            if other + DOUBLES <= rows:
                 store(out, origin + other, distances)
             else:
                 for at in range(rows - other):
@@ -73,16 +71,16 @@ def _fill_distances(
 class Distances:
     """1 - measure between all rows, or 1 if undefined: square, or condensed as in SciPy."""
 
-    def __init__(self, model: Model, places: Rows, measure: int, square: bool) -> None:
-        rows = places.size
+    def __init__(self, model: Model, table: Rows, measure: int, square: bool) -> None:
+        rows = table.size
         self.values = np.empty(rows * rows if square else rows * (rows - 1) // 2)
-        self._model, self._places = model, _padded(places, EXACT)
+        self._model, self._table = model, _padded(table, DOUBLES)
         self._measure, self._square = measure, square
 
     def fill(self, rows: range) -> None:
         """Compute the distances from these rows. Threads may fill different rows at once."""
         model = self._model
         _fill_distances(
-            *(model, self._places, self._measure, rows.start, rows.stop, self._square),
-            *(self._places._replace(values=new_tile(model)), new_scores(model), self.values),
+            *(model, self._table, self._measure, rows.start, rows.stop, self._square),
+            *(new_scores(model), self.values),
         )

@@ -17,42 +17,39 @@ from numba.extending import models, register_model
 
 Lanes = Any
 
-COARSE = 32
-"""Lanes in a vector of float32."""
-EXACT = 8
+LANES = 64
+"""Lanes in a vector of anything but float64. So a mask is one 64-bit word."""
+DOUBLES = 8
 """Lanes in a vector of float64."""
-BYTES = 128
-"""Lanes in a vector of uint8 or uint16."""
 
-_INT32 = ir.IntType(32)
-_WIDTHS = {types.float64: EXACT, types.uint8: BYTES, types.uint16: BYTES}
+INT32 = ir.IntType(32)
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int | None = None) -> None:
         self.dtype = dtype
-        self.width = width or _WIDTHS.get(dtype, COARSE)
+        self.width = width or (DOUBLES if dtype == types.float64 else LANES)
         super().__init__(f"Lanes({dtype}, {self.width})")
 
     @property
-    def mask(self) -> "_Vector":
-        return _Vector(types.boolean, self.width)
+    def mask(self) -> "Vector":
+        return Vector(types.boolean, self.width)
 
 
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, vector: _Vector) -> None:
+@register_model(Vector)
+class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(lane, vector.width))
 
 
-@lower_cast(types.Number, _Vector)  # type: ignore[untyped-decorator]
-@lower_cast(types.Boolean, _Vector)  # type: ignore[untyped-decorator]
-def _broadcast(context: Any, builder: Any, scalar: Any, vector: _Vector, value: Any) -> Any:
+@lower_cast(types.Number, Vector)  # type: ignore[untyped-decorator]
+@lower_cast(types.Boolean, Vector)  # type: ignore[untyped-decorator]
+def _broadcast(context: Any, builder: Any, scalar: Any, vector: Vector, value: Any) -> Any:
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
     value = context.cast(builder, value, scalar, vector.dtype)
-    first = builder.insert_element(blank, value, _INT32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, vector.width)(None))
+    first = builder.insert_element(blank, value, INT32(0))
+    return builder.shuffle_vector(first, blank, ir.VectorType(INT32, vector.width)(None))
 
 
 def define(name: Any, typed: Callable[..., Any], emit: Callable[..., Any]) -> Any:
@@ -79,12 +76,12 @@ def define(name: Any, typed: Callable[..., Any], emit: Callable[..., Any]) -> An
         ]
         return emit(builder, context.get_value_type(signature.return_type), *values)
 
-    lower_builtin(function, types.VarArg(types.Any if is_new else _Vector))(lower)
+    lower_builtin(function, types.VarArg(types.Any if is_new else Vector))(lower)
     return function
 
 
 def _alike(*operands: Any) -> Any:
-    vector = next((each for each in operands if isinstance(each, _Vector)), None)
+    vector = next((each for each in operands if isinstance(each, Vector)), None)
     return vector and vector(*[vector] * len(operands))
 
 
@@ -97,22 +94,36 @@ def _instruction(name: str, *leading: str) -> Callable[..., Any]:
     return lambda builder, _, *operands: getattr(builder, name)(*leading, *operands)
 
 
+def call(builder: Any, name: str, result: Any, *operands: Any, assumed: Any = ()) -> Any:
+    """Call one of LLVM's intrinsic functions."""
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
+    return builder.call(function, operands, fastmath=assumed)
+
+
 def _intrinsic(name: str, *assumed: str) -> Callable[..., Any]:
     def emit(builder: Any, result: Any, *operands: Any) -> Any:
         kind = operands[0].type
-        is_vector = isinstance(kind, ir.VectorType)
-        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
-        signature = ir.FunctionType(result, [operand.type for operand in operands])
-        function = cgutils.get_or_insert_function(
-            builder.module, signature, f"llvm.{name}.{suffix}"
-        )
-        return builder.call(function, operands, fastmath=assumed)
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+        return call(builder, f"{name}.{suffix}", result, *operands, assumed=assumed)
 
     return emit
 
 
-def _conversion(name: str) -> Callable[..., Any]:
-    return lambda builder, result, lanes: getattr(builder, name)(lanes, result)
+def _convert(builder: Any, result: Any, lanes: Any, *_: Any) -> Any:
+    """By value. Bytes and 16-bit numbers have no sign, and int32 has one."""
+    through = ir.VectorType(INT32, LANES)
+    if not isinstance(lanes.type.element, ir.IntType):
+        return builder.trunc(builder.fptosi(lanes, through), result)
+    if not isinstance(result.element, ir.IntType):
+        return builder.sitofp(builder.zext(lanes, through), result)
+    return builder.zext(lanes, result)
+
+
+def _smallest(builder: Any, result: Any, lanes: Any) -> Any:
+    if isinstance(result, ir.IntType):
+        return _intrinsic("vector.reduce.umin")(builder, result, lanes)
+    return _intrinsic("vector.reduce.fmin", "nnan", "nsz")(builder, result, lanes)
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
@@ -139,22 +150,28 @@ def _store(builder: Any, nothing: Any, data: Any, offset: Any, lanes: Any) -> An
 
 
 def _prefetch(builder: Any, nothing: Any, data: Any, offset: Any) -> Any:
-    reading, into_all_caches, as_data = _INT32(0), _INT32(3), _INT32(1)
-    operands = [address(builder, data, offset, ir.IntType(8)), reading, into_all_caches, as_data]
-    signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), operands
-    )
+    reading, into_all_caches, as_data = INT32(0), INT32(3), INT32(1)
+    start = address(builder, data, offset, ir.IntType(8))
+    call(builder, "prefetch.p0", ir.VoidType(), start, reading, into_all_caches, as_data)
     return nothing(None)
-
-
-def _word(builder: Any, result: Any, mask: Any, word: Any) -> Any:
-    words = builder.bitcast(mask, ir.VectorType(result, mask.type.count // result.width))
-    return builder.extract_element(words, word)
 
 
 def _bits(builder: Any, result: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), result)
+
+
+def _reinterpret(builder: Any, result: Any, value: Any, *_: Any) -> Any:
+    return builder.bitcast(value, result)
+
+
+def _converted(lanes: Any, to: Any) -> Any:
+    return Vector(to.dtype)(lanes, to)
+
+
+def _selected(mask: Any, *choices: Any) -> Any:
+    floats = Vector(types.float64 if mask.width == DOUBLES else types.float32)
+    vector = next((each for each in choices if isinstance(each, Vector)), floats)
+    return vector(mask, vector, vector)
 
 
 for _name, _opcode in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
@@ -171,30 +188,23 @@ floor = define("floor", _alike, _intrinsic("floor"))
 sqrt = define("sqrt", _alike, _intrinsic("sqrt"))
 multiply_add = define("multiply_add", _alike, _intrinsic("fmuladd"))
 add_capped = define("add_capped", _alike, _intrinsic("uadd.sat"))
-count_bits = define("count_bits", _alike, _intrinsic("ctpop"))
+subtract_capped = define("subtract_capped", _alike, _intrinsic("usub.sat"))
 is_nan = define("is_nan", _compared, lambda builder, _, x: builder.fcmp_unordered("uno", x, x))
 
 # Where either operand is NaN, these give the second.
 minimum = define("minimum", _alike, _choice("<"))
 maximum = define("maximum", _alike, _choice(">"))
-
-
-def _selected(mask: Any, *_: Any) -> Any:
-    vector = _Vector(types.float64 if mask.width == EXACT else types.float32)
-    return vector(mask, vector, vector)
-
-
 select = define("select", _selected, _instruction("select"))
 
 # Offsets count items from the start of a contiguous array, whatever its shape.
 load = define(
     "load",
-    lambda array, _: _Vector(array.dtype)(array, types.intp),
+    lambda array, _: Vector(array.dtype)(array, types.intp),
     lambda builder, kind, data, at: builder.load(address(builder, data, at, kind), align=1),
 )
 store = define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
 prefetch = define("prefetch", lambda array, _: types.none(array, types.intp), _prefetch)
-repeat = define("repeat", lambda x: _Vector(x)(_Vector(x)), lambda _, __, lanes: lanes)
+repeat = define("repeat", lambda x: Vector(x)(Vector(x)), lambda _, __, lanes: lanes)
 lane = define(
     "lane", lambda lanes, _: lanes.dtype(lanes, types.intp), _instruction("extract_element")
 )
@@ -203,23 +213,20 @@ with_lane = define(
     lambda lanes, *_: lanes(lanes, lanes.dtype, types.intp),
     _instruction("insert_element"),
 )
-smallest = define("smallest", lambda x: x.dtype(x), _intrinsic("vector.reduce.fmin", "nnan", "nsz"))
+smallest = define("smallest", lambda lanes: lanes.dtype(lanes), _smallest)
 
 # A mask as an integer with lane 0 in the lowest bit, and back.
 bits = define("bits", lambda mask: types.int64(mask), _bits)
-bits_from = define("bits_from", lambda mask, _: types.int64(mask, types.intp), _word)
-as_mask = define("as_mask", lambda _: _Vector(types.boolean)(types.uint32), _conversion("bitcast"))
+as_mask = define("as_mask", lambda _: Vector(types.boolean)(types.int64), _reinterpret)
 lowest_bit = define(
     "lowest_bit",
     lambda _: types.int64(types.int64),
     lambda builder, _, number: builder.cttz(number, cgutils.true_bit),
 )
+count_bits = define(
+    "count_bits", lambda _: types.int64(types.int64), lambda builder, _, word: builder.ctpop(word)
+)
 
-# Between float32 and int32: by value, and bit for bit.
-to_integer = define("to_integer", _Vector(types.int32), _conversion("fptosi"))
-to_float = define("to_float", _Vector(types.float32), _conversion("sitofp"))
-float_bits = define("float_bits", _Vector(types.int32), _conversion("bitcast"))
-from_bits = define("from_bits", _Vector(types.float32), _conversion("bitcast"))
-
-to_bytes = define("to_bytes", _Vector(types.uint8, COARSE), _conversion("fptoui"))
-widen = define("widen", _Vector(types.uint16), _conversion("zext"))
+# To another type, as in convert(lanes, np.uint8): by value, and bit for bit.
+convert = define("convert", _converted, _convert)
+reinterpret = define("reinterpret", _converted, _reinterpret)

@@ -1,0 +1,127 @@
+"""What the index keeps beside the codes, for the attributes that a byte says too little about.
+
+a label of many values   posting lists
+a set or a text          posting lists, and each row's size
+a point                  its three coordinates
+a vector                 its bytes, their step and their error
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duckgower.arrays import Bytes, Floats, Integers, Singles, aligned
+from duckgower.kernels.indexes.axes import Axes
+from duckgower.kernels.indexes.embeddings import byte_width, quantise_vectors
+from duckgower.kernels.indexes.postings import Lists, Postings, invert, members_of, set_sizes
+from duckgower.kernels.simd.lanes import LANES
+from duckgower.rows import Model, Rows
+from duckgower.schema.scales import Shape
+
+DETAILED = np.dtype(
+    [
+        ("rule", np.int64),
+        ("shape", np.int64),
+        ("axis", np.int64),  # its first
+        ("listed", np.int64),  # how many rules with posting lists come before it
+        ("plane", np.int64),  # its first in Details.planes
+        ("byte", np.int64),  # where a vector starts among the bytes of one row's vectors
+    ],
+    align=True,
+)
+
+_LISTED_LABELS = 500
+"""With more values than this, each bin of a label holds too many for its code to rule much out."""
+_LABEL_SAMPLE = 4096
+_PLANES = {Shape.LABEL: 0, Shape.SET: 1, Shape.VECTOR: 2, Shape.POINT: 3}
+
+
+class Details(NamedTuple):
+    rules: NDArray[Any]
+    """One DETAILED for each such attribute, the cheapest to bound first."""
+    planes: Singles
+    """[blocks, planes, LANES]"""
+    vectors: Bytes
+    """[blocks, bytes of one row's vectors · LANES]"""
+    postings: Postings
+
+
+class Seats(NamedTuple):
+    """Where some consecutive leaves put their rows."""
+
+    rows: NDArray[np.int32]
+    """Positions in the table."""
+    seat: Integers
+    """block · LANES + lane"""
+    leaf: Integers
+    """Counted from the first of these leaves."""
+    first_blocks: Integers
+    """By leaf."""
+
+
+def _is_listed_label(values: Floats) -> bool:
+    if len(np.unique(values[:: max(1, len(values) // _LABEL_SAMPLE)])) <= _LISTED_LABELS:
+        return False
+    return bool(np.all((values.astype(np.uint32) == values) | np.isnan(values)))
+
+
+def detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
+    found, listed, plane, byte = [], 0, 0, 0
+    for shape in (Shape.LABEL, Shape.POINT, Shape.SET, Shape.VECTOR):
+        for rule in np.flatnonzero((model.rules["shape"] == shape) & (model.rules["weight"] > 0)):
+            with np.errstate(invalid="ignore"):
+                if shape == Shape.LABEL and not _is_listed_label(right.values[rule]):
+                    continue
+            found.append((rule, shape, np.searchsorted(axes["rule"], rule), listed, plane, byte))
+            listed, plane = listed + (shape in (Shape.LABEL, Shape.SET)), plane + _PLANES[shape]
+            byte += byte_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0
+    return np.array(found, DETAILED)
+
+
+def vector_bytes(model: Model) -> int:
+    """The bytes that one row's vectors take."""
+    return int(sum(map(byte_width, model.rules["width"][model.rules["shape"] == Shape.VECTOR])))
+
+
+def new_arrays(model: Model, rules: NDArray[Any], blocks: int) -> tuple[Singles, Bytes]:
+    """The planes and vectors of Details, as zeros."""
+    planes = aligned((blocks, sum(_PLANES[shape] for shape in rules["shape"]), LANES), np.float32)
+    vectors = aligned((blocks, vector_bytes(model) * LANES), np.uint8)
+    planes.fill(0)
+    vectors.fill(0)
+    return planes, vectors
+
+
+def _lists(tokens: Integers, owners: Integers, seats: Seats) -> Lists:
+    in_leaf = seats.seat - seats.first_blocks[seats.leaf] * LANES
+    return invert(tokens, seats.leaf[owners], in_leaf[owners], len(seats.first_blocks))
+
+
+def fill_details(
+    model: Model,
+    right: Rows,
+    projected: Singles,
+    detailed: Any,
+    seats: Seats,
+    planes: Singles,
+    vectors: Bytes,
+) -> Lists | None:
+    """Write one rule's details for some leaves. Return their posting lists, if it has any."""
+    values, plane = right.values[detailed["rule"]].take(seats.rows), int(detailed["plane"])
+    block, lane = np.divmod(seats.seat, LANES)
+    if detailed["shape"] == Shape.LABEL:
+        known = np.flatnonzero(values == values)
+        return _lists(values[known].astype(np.int64), known, seats)
+    if detailed["shape"] == Shape.SET:
+        planes[block, plane, lane] = set_sizes(right, values)
+        return _lists(*members_of(right, values), seats)
+    if detailed["shape"] == Shape.POINT:
+        for at in range(3):
+            planes[block, plane + at, lane] = projected[detailed["axis"] + at].take(seats.rows)
+    else:
+        width, start = int(model.rules[detailed["rule"]]["width"]), int(detailed["byte"]) * LANES
+        quantise_vectors(
+            right.coordinates, width, values, seats.seat, vectors, start, planes, plane
+        )
+    return None

@@ -1,0 +1,125 @@
+"""Leaves: blocks of LANES rows, with each value quantised to a byte.
+
+In each leaf, an axis's values are sorted into up to 63 bins, and a row stores only its bin's
+number, the code. A box around each bin and each block bounds the values that were lost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from duckgower.arrays import Bytes, Integers, Singles, aligned
+from duckgower.kernels.jit import inlined, kernel
+from duckgower.kernels.simd.lanes import (
+    LANES,
+    as_mask,
+    bits,
+    convert,
+    is_nan,
+    load,
+    select,
+    smallest,
+    store,
+)
+from duckgower.kernels.simd.lookup import TABLE
+
+LOW, HIGH = range(2)
+"""The sides of a box. One that holds no known value runs from +inf to -inf."""
+GAP = TABLE - 1
+"""The code of a missing value."""
+AXES_AT_ONCE = 4
+"""The scan takes axes in fours, so codes are padded with zeros to a multiple of this."""
+
+_SAMPLE = 256  # rows of a leaf from which the edges of its bins are chosen
+
+
+class Leaves(NamedTuple):
+    codes: Bytes
+    """[blocks, padded axes, LANES]"""
+    bins: Singles
+    """[leaves, axes, 2, TABLE]: the box around each bin."""
+    boxes: Singles
+    """[leaves, axes, 2, LANES]: the box around each block."""
+    gaps: Integers
+    """[leaves, axes]: as bits, the blocks that hold a missing value."""
+
+
+def padded(axes: int) -> int:
+    return axes + -axes % AXES_AT_ONCE
+
+
+def empty_boxes(count: int, axes: int) -> Singles:
+    boxes: Singles = aligned((count, axes, 2, LANES), np.float32)
+    boxes[:, :, LOW], boxes[:, :, HIGH] = np.inf, -np.inf
+    return boxes
+
+
+def new_leaves(leaves: int, blocks: int, axes: int) -> Leaves:
+    codes = aligned((blocks, padded(axes), LANES), np.uint8)
+    codes[:, axes:] = 0
+    gaps = np.zeros((leaves, axes), np.int64)
+    return Leaves(codes, empty_boxes(leaves, axes), empty_boxes(leaves, axes), gaps)
+
+
+@inlined
+def first_lanes(count: int) -> int:
+    """As bits, the first `count` lanes, from 1 to LANES."""
+    return ~(-2 << (count - 1))
+
+
+@inlined
+def _choose_edges(sample: Singles) -> int:
+    """Put the tops of the bins first in a sorted sample, and return how many there are.
+
+    Each bin gets as many distinct values as any other, so a common value takes up only one.
+    """
+    distinct = 0
+    for at in range(len(sample)):
+        value = sample[at]
+        is_new = value == value and (distinct == 0 or value > sample[distinct - 1])
+        sample[distinct] = value
+        distinct += is_new
+    if distinct < GAP:
+        return distinct
+    for at in range(GAP - 1):
+        sample[at] = sample[(at + 1) * distinct // GAP - 1]
+    return GAP - 1
+
+
+@kernel
+def _quantise(
+    projected: Singles, starts: Integers, firsts: Integers, samples: Singles, leaves: Leaves
+) -> None:
+    for leaf in range(len(firsts) - 1):
+        for axis in range(len(projected)):
+            edges = samples[axis, leaf, : _choose_edges(samples[axis, leaf])]
+            bins, box = leaves.bins[leaf, axis], leaves.boxes[leaf, axis]
+            for block in range(firsts[leaf], firsts[leaf + 1]):
+                start, size = starts[block], starts[block + 1] - starts[block]
+                values = load(projected[axis], start)
+                codes = select(is_nan(values), GAP, 0.0)
+                for edge in edges:
+                    codes = select(values > edge, codes + 1.0, codes)
+                store(leaves.codes[block, axis], 0, convert(codes, np.uint8))
+                for at in range(size):
+                    code, value = leaves.codes[block, axis, at], projected[axis, start + at]
+                    bins[LOW, code] = value if value < bins[LOW, code] else bins[LOW, code]
+                    bins[HIGH, code] = value if value > bins[HIGH, code] else bins[HIGH, code]
+                missing, lane = bits(is_nan(values)), block - firsts[leaf]
+                known = as_mask(first_lanes(size) & ~missing)
+                box[LOW, lane] = smallest(select(known, values, np.inf))
+                box[HIGH, lane] = -smallest(select(known, 0.0 - values, np.inf))
+                leaves.gaps[leaf, axis] |= np.int64(first_lanes(size) & missing != 0) << lane
+
+
+def quantise(
+    projected: Singles, order: NDArray[np.int32], starts: Integers, firsts: Integers, out: Leaves
+) -> None:
+    """Fill some leaves. `starts` cuts the order into blocks and `firsts` the blocks into leaves;
+    both end with the last stop."""
+    # A last block is read whole, so some rows follow it.
+    ordered = projected.take(np.append(order, np.zeros(LANES, np.int32)), axis=1)
+    edges = starts[firsts]
+    picks = edges[:-1, None] + np.arange(_SAMPLE) * np.diff(edges)[:, None] // _SAMPLE
+    _quantise(ordered, starts, firsts, np.sort(ordered.take(picks, axis=1)), out)

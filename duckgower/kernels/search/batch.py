@@ -1,0 +1,120 @@
+"""Searches a batch of left rows, each distinct one once, and writes out their matches."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from duckgower.arrays import Floats, Integers
+from duckgower.kernels.indexes.axes import project
+from duckgower.kernels.indexes.index import Index
+from duckgower.kernels.indexes.splits import split, splitter
+from duckgower.kernels.indexes.twins import first_twins
+from duckgower.kernels.jit import kernel
+from duckgower.kernels.search.collector import RIGHT, UNRANKED, Wanted, grouped, new_collector
+from duckgower.kernels.search.descend import Search, search_index
+from duckgower.kernels.search.exhaustive import search_all
+from duckgower.kernels.simd.lanes import LANES
+from duckgower.measures import COMPARED
+from duckgower.rows import Model, Rows
+
+MOST_MATCHES = 1 << 17
+"""About how many matches are held or handed on at once."""
+
+
+class Matches(NamedTuple):
+    """The matches of the left rows from `start` to `stop`, in the order of those rows."""
+
+    start: int
+    stop: int
+    left: Integers
+    right: Integers
+    rank: Integers
+    measure: Floats
+    scores: Floats
+    """[COMPARED + 1, matches]"""
+
+
+class Found(NamedTuple):
+    """What the search found for the left rows from `first` on. Twins share their records."""
+
+    first: int
+    records: Floats
+    starts: Integers
+    """[left rows]"""
+    sizes: Integers
+
+
+def _distinct(left: Rows, thresholds: Floats) -> tuple[Integers, Integers]:
+    """The rows that repeat no earlier one, and for each row the one that it repeats or is."""
+    if left.size == 1:
+        return np.zeros(1, np.int64), np.zeros(1, np.int64)
+    is_even = (thresholds == thresholds[0]).all()
+    first = first_twins(left.values if is_even else np.vstack([left.values, thresholds]))
+    return np.flatnonzero(first == np.arange(left.size)), first
+
+
+def search_batch(
+    model: Model,
+    left: Rows,
+    first: int,
+    thresholds: Floats,
+    right: Rows,
+    among: Index | range,
+    wanted: Wanted,
+) -> Found | None:
+    """Search the right rows through their index, or score a range of them. The left rows count
+    from `first`. Unranked, the result is None if there are over MOST_MATCHES."""
+    order, twins = _distinct(left, thresholds)
+    if isinstance(among, Index):
+        projected = np.empty((len(among.axes), left.size), np.float32)
+        project(model, among.axes, left, range(left.size), projected)
+        if len(order) > LANES:  # Alike queries read the same leaves, which then stay in the cache.
+            sortable = order.astype(np.int32)
+            split(splitter(among.axes, projected), sortable, LANES)
+            order = sortable.astype(np.int64)
+    queries, collector = left.take(order), new_collector(wanted, thresholds[order], MOST_MATCHES)
+    if isinstance(among, Index):
+        search_index(Search(model, among, queries, projected.take(order, axis=1), collector), right)
+    else:
+        search_all(model, queries, right, among, collector)
+    if collector.sizes[-1] > MOST_MATCHES:
+        return None
+    query = np.empty(left.size, np.int64)
+    query[order] = np.arange(len(order))
+    query, (records, starts) = query[twins], grouped(collector)
+    return Found(first, records, starts[query], collector.sizes[query])
+
+
+@kernel
+def _write(
+    found: Found, start: int, stop: int, k: int, is_self: bool, numbers: Integers, scores: Floats
+) -> int:
+    count = 0
+    for row in range(start, stop):
+        left, rank = found.first + row, 0
+        for at in range(found.starts[row], found.starts[row] + found.sizes[row]):
+            right = int(found.records[at, RIGHT])
+            # In a self-join no row meets itself, and an unranked pair has its earlier row left.
+            if is_self and (right <= left if k == UNRANKED else right == left or rank == k - 1):
+                continue
+            rank += 1
+            numbers[0, count], numbers[1, count], numbers[2, count] = left, right, rank
+            for field in range(COMPARED + 1):
+                scores[field, count] = found.records[at, field]
+            count += 1
+    return count
+
+
+def written(found: Found, wanted: Wanted, is_self: bool) -> Iterator[Matches]:
+    """The matches of every left row. In a self-join, k is one more than is wanted, in case a row
+    is among its own nearest."""
+    before, start = np.append(0, np.cumsum(found.sizes)), 0
+    while start < len(found.sizes):
+        stop = max(start + 1, int(before.searchsorted(before[start] + MOST_MATCHES, "right")) - 1)
+        room = before[stop] - before[start]
+        numbers, scores = np.empty((3, room), np.int64), np.empty((COMPARED + 1, room))
+        count = _write(found, start, stop, wanted.k, is_self, numbers, scores)
+        rows, scores = (found.first + start, found.first + stop), scores[:, :count]
+        yield Matches(*rows, *numbers[:, :count], scores[wanted.measure], scores)
+        start = stop
