@@ -118,7 +118,7 @@ def test_other_columns_ride_along_only_beside_a_whole_given_schema(sales):
     index = duckgower.Index(sales, "sales", "s")
     found = index.knn({"area": 47, "city": "Bern", "caller": "Ann"}, k=1).to_pylist()
     assert [(each["left_row"]["caller"], each["right_row"]["id"]) for each in found] == [("Ann", 1)]
-    with pytest.raises(GowerError, match="'cty'.*did you mean 'city'"):
+    with pytest.raises(GowerError, match=r"'cty'.*did you mean 'city'"):
         index.knn({"area": 47, "cty": "Bern"})
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from duckgower.arrays import Floats
 from duckgower.encoding.constraints import (
     CONSTRAINTS,
     check_reach,
@@ -49,7 +50,9 @@ def _joined(pools: list[NDArray[Any]], dtype: type[np.generic]) -> NDArray[Any]:
 def _assemble(columns: Iterable[Encoded | None], rules: int, rows: int) -> Rows:
     """Join the columns' pools, and point their values into the joined ones."""
     values = np.empty((rules, rows))
-    offsets, members, coordinates = [np.zeros(2, np.int64)], [], []
+    offsets = [np.zeros(2, np.int64)]
+    members: list[NDArray[np.int32]] = []
+    coordinates: list[Floats] = []
     for column, out in zip(columns, values, strict=True):
         if column is None:
             continue

@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from duckgower.arrays import to_arrow
+from duckgower.arrays import Floats, Integers, to_arrow
 from duckgower.database import evaluate
 from duckgower.encoding import Encoder, NeedsOwnEncoder
 from duckgower.errors import GowerError, Problems, suggest
@@ -19,7 +19,7 @@ from duckgower.jobs.batches import score_columns
 from duckgower.jobs.columns import check_names
 from duckgower.jobs.prepare import checked_attributes, fitted_entries
 from duckgower.jobs.request import parse_request
-from duckgower.joins import Join, Matches, indexed, nearest
+from duckgower.joins import Join, indexed, nearest
 from duckgower.measures import COMPARED
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
@@ -27,7 +27,7 @@ from duckgower.rows import Rows
 
 _RESTORED_TYPES = ("HUGEINT", "UHUGEINT", "INTERVAL", "TIME WITH TIME ZONE", "BIT")
 """These reach Python as text, and are cast back for the result."""
-_NO_MATCHES = Matches(0, 0, *[np.empty(0, np.int64)] * 3, np.empty(0), np.empty((COMPARED + 1, 0)))
+_NO_ROWS, _NO_SCORES = np.empty(0, np.int64), np.empty((COMPARED + 1, 0))
 
 
 class _Search(NamedTuple):
@@ -166,15 +166,20 @@ class Index:
             *(request.measure, request.min_overlap, request.threads),
             index=search.index,
         )
-        found = list(nearest(join, request.k, request.threshold or 0.0)) or [_NO_MATCHES]
+        found = [
+            (each.left, each.right, each.rank, each.scores)
+            for each in nearest(join, request.k, request.threshold or 0.0)
+        ] or [(_NO_ROWS, _NO_ROWS, _NO_ROWS, _NO_SCORES)]
         left_rows = _struct(arrays)
-        return pa.Table.from_batches([self._result(left_rows, matches) for matches in found])
+        return pa.Table.from_batches([self._batch(left_rows, *each) for each in found])
 
-    def _result(self, left_rows: pa.StructArray, matches: Matches) -> pa.RecordBatch:
-        numbers = {"rank": matches.rank} | score_columns(matches.scores)
+    def _batch(
+        self, left_rows: pa.Array, left: Integers, right: Integers, rank: Integers, scores: Floats
+    ) -> pa.RecordBatch:
         columns = {
-            "left_row": left_rows.take(to_arrow(matches.left)),
-            "right_row": self._right_rows.take(to_arrow(matches.right)),
-            **{name: to_arrow(values) for name, values in numbers.items()},
+            "left_row": left_rows.take(to_arrow(left)),
+            "right_row": self._right_rows.take(to_arrow(right)),
+            "rank": to_arrow(rank),
+            **{name: to_arrow(values) for name, values in score_columns(scores).items()},
         }
         return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))

@@ -99,7 +99,7 @@ class PairEncoder:
         for rows, start in ((a, 1), (b, len(a.buffers()) + 1)):
             counts = (len(rows.field(at).buffers()) for at in range(rows.type.num_fields))
             firsts.append(list(accumulate(counts, initial=start)))
-        plan = []
+        plan: list[tuple[int, ...]] = []
         for index, (x, y) in enumerate(zip(*self._fields, strict=True)):
             if x is None or y is None or x in self._sql_types[0] or y in self._sql_types[1]:
                 continue

@@ -15,6 +15,7 @@ MAX_VECTOR_SIZE = 65_536
 """Several times the size of the largest embeddings in use."""
 
 _BLOCK_NUMBERS = 1 << 16  # Half a megabyte, so that a block stays in the cache while it is scaled.
+_SAFE_SQUARE = 1e200
 
 
 def vector_size(column: Column) -> int:
@@ -67,14 +68,23 @@ def _copy(items: pa.Array, out: Floats) -> None:
         out[is_null(items)] = np.nan
 
 
+def _squared_lengths(vectors: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return squares
+
+
 def _scale(vectors: Floats) -> Flags:
     """Bring each vector to length 1 in place, and say which have a direction. Others become 0."""
-    peaks = np.maximum(vectors.max(axis=1), -vectors.min(axis=1))
-    known: Flags = (peaks > 0) & (peaks < np.inf)
-    vectors[~known] = 0
-    # Squares would overflow or vanish at the ends of a DOUBLE's range, so divide by the peak first.
-    vectors /= np.where(known, peaks, 1)[:, None]
-    vectors *= (np.einsum("ij,ij->i", vectors, vectors) + ~known)[:, None] ** -0.5
+    squares = _squared_lengths(vectors)
+    # Near the ends of a DOUBLE's range, squares overflow or vanish. Such vectors are scaled twice.
+    if (is_odd := ~((squares > 1 / _SAFE_SQUARE) & (squares < _SAFE_SQUARE))).any():
+        odd = vectors[is_odd]
+        peaks = np.abs(odd).max(axis=1, keepdims=True)
+        has_direction = (peaks > 0) & (peaks < np.inf)
+        vectors[is_odd] = odd = np.divide(odd, peaks, np.zeros_like(odd), where=has_direction)
+        squares[is_odd] = _squared_lengths(odd)
+    known = squares > 0
+    vectors *= np.where(known, squares, 1)[:, None] ** -0.5
     return known
 
 
