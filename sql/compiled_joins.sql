@@ -32,30 +32,45 @@ CREATE OR REPLACE MACRO $checked(left_table, measure, k, min_overlap, threshold)
     ELSE left_table
 END;
 
--- Every pair of two placed tables. DuckDB computes only the columns that are asked for.
-CREATE OR REPLACE MACRO $scored(_gower_lefts, _gower_rights, _gower_measure) AS TABLE
-SELECT
-    *,
-    CASE _gower_measure
-        WHEN 'similarity' THEN similarity
-        WHEN 'lower_bound' THEN lower_bound
-        WHEN 'upper_bound' THEN upper_bound
-        WHEN 'corrected' THEN corrected
-    END AS score
+-- The pairs of two placed tables that reach the left row's least_score, and that know enough in
+-- common: `_gower_share` of the weight that the left row knows, or the fuller of the two.
+CREATE OR REPLACE MACRO $scored(
+    _gower_lefts, _gower_rights, _gower_measure, _gower_share, _gower_of_fuller
+) AS TABLE
+WITH
+    _gower_rows AS NOT MATERIALIZED (
+        SELECT
+            COLUMNS(_gower_l.*) AS "left_\0",
+            COLUMNS(_gower_r.*) AS "right_\0",
+            $similarities AS similarities
+        FROM query_table(_gower_lefts) AS _gower_l, query_table(_gower_rights) AS _gower_r
+    ),
+    _gower_measures AS NOT MATERIALIZED (
+        SELECT
+            left_position, right_position, left_least_score,
+            left_whole_row AS left_row,
+            right_whole_row AS right_row,
+            $measures,
+            ($compared)::INTEGER AS compared,
+            $known_in_both >= _gower_share * $overlap_tolerance
+                * greatest(left_known_weight, if(_gower_of_fuller, right_known_weight, 0))
+                AS has_overlap
+        FROM _gower_rows
+    )
 FROM (
     SELECT
-        _gower_l.position AS left_position,
-        _gower_r.position AS right_position,
-        _gower_l.whole_row AS left_row,
-        _gower_r.whole_row AS right_row,
-        _gower_l.least_score,
-        _gower_l.known_weight * $overlap_tolerance AS left_weight,
-        _gower_r.known_weight * $overlap_tolerance AS right_weight,
-        $measures,
-        ($compared)::INTEGER AS compared,
-        $known_in_both AS overlap
-    FROM query_table(_gower_lefts) AS _gower_l, query_table(_gower_rights) AS _gower_r
-);
+        *,
+        CASE _gower_measure
+            WHEN 'similarity' THEN similarity
+            WHEN 'lower_bound' THEN lower_bound
+            WHEN 'upper_bound' THEN upper_bound
+            WHEN 'corrected' THEN corrected
+        END AS score
+    FROM _gower_measures
+)
+-- One CASE, so that only the score is computed for every pair. Arithmetic here would keep DuckDB
+-- from filtering before it computes the other measures.
+WHERE CASE WHEN score >= left_least_score THEN has_overlap END;
 
 CREATE OR REPLACE MACRO $knn(
     left_table, right_table := NULL, k := 5, measure := 'similarity', min_overlap := 0.5
@@ -89,15 +104,10 @@ WITH
     _gower_floors AS (
         SELECT
             left_position AS position,
-            max(
-                CASE
-                    WHEN overlap >= min_overlap::DOUBLE * left_weight
-                        AND (right_table IS NOT NULL OR left_position <> right_position)
-                    THEN score
-                END,
-                (SELECT kept FROM _gower_sizes)
-            )[(SELECT kept FROM _gower_sizes)] AS sampled_score
-        FROM $scored('_gower_open', '_gower_sample', measure)
+            max(score, (SELECT kept FROM _gower_sizes))[(SELECT kept FROM _gower_sizes)]
+                AS sampled_score
+        FROM $scored('_gower_open', '_gower_sample', measure, min_overlap::DOUBLE, false)
+        WHERE right_table IS NOT NULL OR left_position <> right_position
         GROUP BY left_position
     ),
     _gower_narrowed AS MATERIALIZED (
@@ -114,12 +124,8 @@ WITH
                 ),
                 (SELECT kept FROM _gower_sizes)
             ) AS best
-        FROM $scored('_gower_narrowed', '_gower_right', measure)
-        -- One CASE, so that only the first test is run on every pair.
-        WHERE CASE WHEN score >= least_score THEN
-            overlap >= min_overlap::DOUBLE * left_weight
-            AND (right_table IS NOT NULL OR left_position <> right_position)
-        END
+        FROM $scored('_gower_narrowed', '_gower_right', measure, min_overlap::DOUBLE, false)
+        WHERE right_table IS NOT NULL OR left_position <> right_position
         GROUP BY left_position
     ),
     _gower_ranked AS (
@@ -150,12 +156,13 @@ WITH
         SELECT threshold::DOUBLE AS least_score, * FROM _gower_left
     )
 SELECT left_row, right_row, similarity, lower_bound, upper_bound, corrected, compared
-FROM $scored('_gower_narrowed', '_gower_right', measure)
-WHERE CASE WHEN score >= least_score THEN
-    (right_table IS NOT NULL OR left_position < right_position)
+FROM $scored(
+    '_gower_narrowed', '_gower_right', measure,
     -- The bounds allow for gaps already, and a threshold of 0 asks for every pair.
-    AND overlap >= greatest(left_weight, right_weight) * coalesce(
+    coalesce(
         min_overlap::DOUBLE,
         if(measure IN ('similarity', 'corrected') AND threshold::DOUBLE > 0, 0.5, 0)
-    )
-END;
+    ),
+    true
+)
+WHERE right_table IS NOT NULL OR left_position < right_position;

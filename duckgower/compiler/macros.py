@@ -1,6 +1,7 @@
 """A schema as DuckDB macros that need neither Python nor the schema table."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from string import Template
 
@@ -10,7 +11,7 @@ from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Body
 from duckgower.compiler.dialects.duckdb import DuckDB
 from duckgower.compiler.kinds import KINDS
-from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part, read_row, restored, stored
+from duckgower.compiler.measures import FORMULAS, PARTS, Pair, Part, Row, read_row, restored, stored
 from duckgower.compiler.nodes import Node
 from duckgower.compiler.terms import Term
 from duckgower.database import fixed_sql
@@ -104,29 +105,34 @@ def _wide(script: _Script, attributes: Sequence[Attribute], measure: str, *rows:
     return script.let([numbers], formula)
 
 
-def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
-    def listed(columns: dict[str, Node]) -> str:
-        named = (exp.Alias(this=node, alias=sql.name(name)) for name, node in columns.items())
-        return ",\n        ".join(map(script.write, named))
+def _listed(script: _Script, columns: Mapping[str, Node]) -> str:
+    named = (exp.Alias(this=node, alias=sql.name(name)) for name, node in columns.items())
+    return ",\n        ".join(map(script.write, named))
 
+
+def _joins(script: _Script, attributes: Sequence[Attribute]) -> None:
     source = read_row(script, attributes, partial(sql.column, "_gower_source"))
     places = {f"place{at}": node for at, node in enumerate(stored(attributes, source), start=1)}
-    rows = (
-        restored(attributes, [sql.column(table, name) for name in places])
-        for table in ("_gower_l", "_gower_r")
-    )
-    pair = Pair.of(script, attributes, *rows)
+
+    def row(table: str, prefix: str = "") -> Row:
+        return restored(attributes, [sql.column(table, prefix + name) for name in places])
+
+    joined = Pair.of(script, attributes, row("_gower_l"), row("_gower_r"))
+    # The sum of similarities takes longest to plan, so it is written once and then named.
+    pair = Pair.of(script, attributes, row("_gower_rows", "left_"), row("_gower_rows", "right_"))
+    pair = replace(pair, sums={Term.similarity: sql.column("_gower_rows", "similarities")})
     script.fill(
         "compiled_joins",
         **{macro: script.public(macro) for macro in ("knn", "pairs")},
         **{macro: script.private(macro) for macro in ("placed", "scored", "checked")},
         table_query=fixed_sql("table_query"),
-        overlap_tolerance=f"{OVERLAP_TOLERANCE!r}e0",
-        places=listed(places),
-        measures=listed({measure: FORMULAS[measure](pair) for measure in MEASURES}),
+        overlap_tolerance=script.write(sql.number(OVERLAP_TOLERANCE)),
+        places=_listed(script, places),
+        similarities=script.write(joined.weighted(Term.similarity)),
+        measures=_listed(script, {measure: FORMULAS[measure](pair) for measure in MEASURES}),
         compared=script.write(sql.total(pair.parts(Term.comparable))),
         known_in_both=script.write(pair.weighted(Term.both_known)),
-        known=script.write(pair.weighted(Term.left_known)),
+        known=script.write(joined.weighted(Term.left_known)),
     )
 
 

@@ -1,7 +1,7 @@
 """The four measures, and the distance, as sums of terms."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -57,6 +57,8 @@ class Pair:
     attributes: Sequence[Attribute]
     parts: Callable[[Part], list[Node]]
     """One part of each attribute."""
+    sums: Mapping[Part, Node] = field(default_factory=dict)
+    """The weighted sums that are computed already."""
 
     @classmethod
     def of(cls, dialect: Dialect, attributes: Sequence[Attribute], left: Row, right: Row) -> Self:
@@ -71,6 +73,8 @@ class Pair:
 
     def weighted(self, part: Part) -> Node:
         """Σ w·part, with one multiplication for each different weight."""
+        if part in self.sums:
+            return self.sums[part]
         by_weight: dict[float, list[Node]] = {}
         for weight, node in zip(self.weights, self.parts(part), strict=True):
             if node is not ZERO:

@@ -98,7 +98,7 @@ def is_null(value: Node) -> Node:
 
 
 def not_null(value: Node) -> Node:
-    return negated(is_null(value))
+    return is_(value, keyword("NOT NULL"))
 
 
 def among(value: Node, choices: Iterable[str | float]) -> Node:

@@ -1,6 +1,7 @@
 """Where a number lies on its attribute's ruler, and how far apart two such places are."""
 
 import math
+import sys
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
@@ -125,4 +126,4 @@ def distance(dialect: Dialect, ruler: Ruler, x: Node, y: Node) -> Node:
             length = dialect.let([x, y], partial(_steps, dialect, ruler))
         case unknown:
             raise ValueError(f"two single numbers have no distance of the shape {unknown!r}")
-    return sql.over(length, float(ruler.spread))
+    return sql.times(length, min(1 / ruler.spread, sys.float_info.max))  # Faster than dividing.

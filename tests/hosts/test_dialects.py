@@ -8,8 +8,9 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
+import unicodedata
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -18,8 +19,11 @@ import duckdb
 import psycopg
 import pytest
 import reference
-from test_compiler import SCORES, check_wide
+from test_compiler import SCORES, attributes, check_wide
 
+from duckgower import GowerError
+from duckgower.compiler.dialects.spark import COMPOSABLE
+from duckgower.compiler.dialects.sqlite import FOLDABLE
 from duckgower.compiler.expression import compile_measure
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import CELLS
@@ -29,6 +33,7 @@ MEASURES = (*reference.MEASURES, "distance")
 LEVELS = {"kind": "ordinal", "levels": ["low", "mid", "it's\\high"], "counts": [2, 1, 4]}
 NUMBERS = {"kind": "quantitative", "min": 1, "max": 6}
 DAY = NUMBERS | {"min": 0, "max": 86400}
+LABEL, FOLDED = {"kind": "qualitative"}, {"kind": "qualitative", "scale": "folded"}
 TENTHS = {"kind": "ordinal", "levels": ["0.1", "0.2", "0.3"]}
 SCALES = {
     "range": (NUMBERS, [1, 2, 6, 9]),
@@ -46,6 +51,7 @@ SCALES = {
     "podani": (LEVELS | {"scale": "podani"}, LEVELS["levels"]),
     "numbered levels": ({"kind": "ordinal", "levels": ["10", "30", "20"]}, [10, 20, 30]),
     "qualitative": ({"kind": "qualitative", "missing_values": ["?"]}, ["oak", "Oak", "elm", "?"]),
+    "folded": ({"kind": "qualitative", "scale": "folded"}, ["oak", " OAK\t", "Élm", "élm", "elm"]),
     "flag": ({"kind": "dichotomous"}, [False, True]),
     "two levels": ({"kind": "dichotomous", "levels": ["none", "some"]}, ["none", "some"]),
     "circular": ({"kind": "circular", "period": 6}, [0, 1, 3, 5, -1, 14]),
@@ -58,6 +64,8 @@ class Engine(NamedTuple):
     store: Callable
     """Takes the column types and the rows of the table `t`."""
     query: Callable
+    run: Callable
+    """Takes a statement that returns no rows."""
     error: type
 
 
@@ -75,7 +83,9 @@ def _database(dialect, connection, marker, error):
                 row = [str(value) if isinstance(value, date) else value for value in row]
             connection.execute(f"INSERT INTO t VALUES ({', '.join([marker] * len(row))})", row)
 
-    return Engine(dialect, store, lambda sql: connection.execute(sql).fetchall(), error)
+    return Engine(
+        dialect, store, lambda sql: connection.execute(sql).fetchall(), connection.execute, error
+    )
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +138,9 @@ def spark_engine(spark):
 
     zone = spark.conf.get("spark.sql.session.timeZone")
     spark.conf.set("spark.sql.session.timeZone", "America/New_York")
-    yield Engine("spark", store, lambda sql: [*map(tuple, spark.sql(sql).collect())], Exception)
+    yield Engine(
+        "spark", store, lambda sql: [*map(tuple, spark.sql(sql).collect())], spark.sql, Exception
+    )
     spark.conf.set("spark.sql.session.timeZone", zone)
 
 
@@ -296,6 +308,134 @@ def test_rows_may_be_constants(engine):
     indirect=["engine"],
 )
 def test_an_engines_own_types(engine, cells, left, right, expected):
-    similarity = expression(engine, [cells | {"attribute": "x"}], "similarity")
+    assert similarity(engine, cells, left, right) == expected
+
+
+def similarity(engine, cells, left, right):
+    """G of two values that are written in SQL."""
+    measure = expression(engine, [cells | {"attribute": "x"}], "similarity")
     tables = f"(SELECT {left} AS x) a CROSS JOIN (SELECT {right} AS x) b"
-    assert engine.query(f"SELECT {similarity} FROM {tables}") == [(expected,)]
+    [(found,)] = engine.query(f"SELECT {measure} FROM {tables}")
+    return found
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "sqlite", "spark"], indirect=True)
+def test_text_matches_the_number_that_it_spells(engine):
+    pairs = [("'007'", "7"), ("7", "'7.4'"), ("'12E3'", "12000"), ("'x'", "0"), ("'7.0'", "7")]
+    assert [similarity(engine, LABEL, *pair) for pair in pairs] == [1, 0, 0, 0, 1]
+
+
+def test_text_is_exact_whatever_its_collation(engine):
+    collation = {"spark": "UTF8_LCASE"}.get(engine.dialect, "nocase")
+    if engine.dialect == "postgres":
+        options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        engine.run(f"CREATE COLLATION nocase ({options})")
+    small, capital = (f"'{letter}' COLLATE {collation}" for letter in "mM")
+    assert similarity(engine, LABEL, small, capital) == 0
+    assert similarity(engine, FOLDED, small, capital) == 1
+    assert similarity(engine, LABEL | {"missing_values": ["m"]}, capital, capital) == 1
+    assert similarity(engine, {"kind": "ordinal", "levels": ["m", "M"]}, small, capital) == 0
+
+
+def test_folding_agrees_across_scripts(engine):
+    labels = [
+        "İZMİR",
+        "izmir",
+        "ΟΔΟΣ",
+        "οδοσ",
+        "οδος",
+        "МОСКВА\u00a0",
+        "москва",
+        "\u3000東京",
+        "東京",
+    ]  # noqa: RUF001
+    found = computed(engine, [FOLDED | {"attribute": "x"}], {"x": labels}, ["similarity"])
+    groups = [1, 1, 2, 2, 3, 4, 4, 5, 5]
+    assert found == [(float(a == b),) for a in groups for b in groups]
+
+
+def test_a_label_that_an_engine_cannot_compose_is_an_error(engine):
+    pair = "'e\u0301'", "'\u00c9'"
+    if engine.dialect in ("duckdb", "postgres"):
+        assert similarity(engine, FOLDED, *pair) == 1
+    else:
+        with pytest.raises(engine.error, match=r"x: .* cannot fold; set scale to .*exact"):
+            similarity(engine, FOLDED, *pair)
+
+
+def unstable_characters():
+    """Those that composition may change or move, alone or after another character."""
+    for character in map(chr, range(0x30000)):
+        composed, parts = (unicodedata.normalize(form, character) for form in ("NFC", "NFD"))
+        if composed != character or unicodedata.combining(character):
+            yield character
+        else:
+            yield from parts[1:]
+
+
+def test_sqlite_folds_no_character_that_needs_composing():
+    codes = set(map(ord, unstable_characters()))
+    assert [code for code in codes if any(low <= code <= high for low, high in FOLDABLE)] == []
+
+
+def test_spark_folds_no_character_that_needs_composing(spark):
+    characters = spark.createDataFrame([(each,) for each in set(unstable_characters())], "x STRING")
+    assert characters.where(~characters.x.rlike(COMPOSABLE)).collect() == []
+
+
+@contextmanager
+def settings(engine, **values):
+    for name, value in values.items():
+        engine.run(f"SET {name} = {value}")
+    try:
+        yield
+    finally:
+        for name in values:
+            engine.run(f"RESET {name}")
+
+
+def test_postgres_reads_floats_and_times_whatever_their_text(postgres_engine):
+    engine, near = postgres_engine, NUMBERS | {"min": 1, "max": 1 + 2**-50}
+    with settings(engine, extra_float_digits=0, DateStyle="'SQL, DMY'", TimeZone="'Asia/Kolkata'"):
+        assert similarity(engine, near, "1::FLOAT8", f"{1 + 2**-52}::FLOAT8") == 0.75
+        assert similarity(engine, NUMBERS, "-1234567.5::REAL", "-1234566.25::FLOAT8") == 0.75
+        assert similarity(engine, NUMBERS, "0::REAL", "5e-324::FLOAT8") == 1
+        assert similarity(engine, NUMBERS, "'inf'::REAL", "1") is None
+        assert (
+            similarity(engine, DAY, "TIMESTAMPTZ '1970-02-01 06:00Z'", "DATE '1970-02-01'") == 0.75
+        )
+
+
+def test_postgres_reads_a_domain_as_its_base_type(postgres_engine):
+    postgres_engine.run("CREATE DOMAIN grade AS NUMERIC(4, 2)")
+    assert similarity(postgres_engine, TENTHS, "0.1::grade", "0.2") == 0.5
+    assert similarity(postgres_engine, LABEL, "1::grade", "1") == 1
+    assert similarity(postgres_engine, LABEL, "'NaN'::grade", "'NaN'::grade") is None
+
+
+def test_spark_reads_times_whatever_its_timestamp_type(spark_engine):
+    with settings(spark_engine, **{"spark.sql.timestampType": "TIMESTAMP_NTZ"}):
+        moment = "TIMESTAMP_LTZ '1970-01-01 06:00:00Z'"
+        for midnight in "DATE '1970-01-01'", "TIMESTAMP '1970-01-01 00:00:00'", "'1970-01-01'":
+            assert similarity(spark_engine, DAY, moment, midnight) == 0.75
+
+
+def test_javas_literals_are_not_numbers(engine):
+    for text in "'1d'", "'2.5f'":
+        with pytest.raises(engine.error, match=r"x: .* is not a number"):
+            similarity(engine, NUMBERS, text, "1")
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "postgres", "spark"])
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"kind": "text"}, "kind 'text'"),
+        ({"kind": "point", "radius": 5}, "kind 'point'"),
+        ({"kind": "vector"}, "kind 'vector'"),
+        (DAY | {"format": "%d/%m/%Y"}, "format '%d/%m/%Y'"),
+    ],
+)
+def test_what_only_duckdb_computes_is_refused_by_name(dialect, cells, message):
+    with pytest.raises(GowerError, match=f"dialect '{dialect}', x: {message} is not supported"):
+        compile_measure(attributes({"x": cells}), "similarity", dialect, "a", "b")

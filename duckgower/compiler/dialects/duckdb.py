@@ -186,7 +186,8 @@ class DuckDB(Dialect):
         return sql.call("isfinite", value)
 
     def indicator(self, condition: Node) -> Node:
-        return sql.cast(sql.is_(condition, sql.TRUE), "DOUBLE")
+        never_null = isinstance(condition, exp.Is)
+        return sql.cast(condition if never_null else sql.is_(condition, sql.TRUE), "DOUBLE")
 
     def ratio(self, numerator: Node, denominator: Node) -> Node:
         # nullif would compute the denominator twice, and some settings make 0 / 0 an error. These
