@@ -86,7 +86,7 @@ plus, minus = (_operator(kind, tighter=(exp.Mul, exp.Div)) for kind in (exp.Add,
 times, over = _operator(exp.Mul), _operator(exp.Div, typed=True)
 equal, below, at_most = _operator(exp.EQ), _operator(exp.LT), _operator(exp.LTE)
 both, either = _operator(exp.And), _operator(exp.Or)
-is_, joined, modulo = _operator(exp.Is), _operator(exp.DPipe), _operator(exp.Mod)
+is_, joined = _operator(exp.Is), _operator(exp.DPipe)
 
 
 def negated(condition: Node) -> Node:

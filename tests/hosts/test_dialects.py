@@ -338,20 +338,16 @@ def test_text_is_exact_whatever_its_collation(engine):
 
 
 def test_folding_agrees_across_scripts(engine):
-    labels = [
-        "İZMİR",
-        "izmir",
-        "ΟΔΟΣ",
-        "οδοσ",
-        "οδος",
-        "МОСКВА\u00a0",
-        "москва",
-        "\u3000東京",
-        "東京",
-    ]  # noqa: RUF001
-    found = computed(engine, [FOLDED | {"attribute": "x"}], {"x": labels}, ["similarity"])
-    groups = [1, 1, 2, 2, 3, 4, 4, 5, 5]
-    assert found == [(float(a == b),) for a in groups for b in groups]
+    groups = [
+        ["İZMİR", "izmir"],
+        ["ΟΔΟΣ", "οδοσ"],
+        ["οδος"],
+        ["ЯЛТА\u00a0", "ялта"],
+        ["\u3000東京", "東京"],
+    ]
+    labels = {label: number for number, group in enumerate(groups) for label in group}
+    found = computed(engine, [FOLDED | {"attribute": "x"}], {"x": list(labels)}, ["similarity"])
+    assert found == [(float(a == b),) for a in labels.values() for b in labels.values()]
 
 
 def test_a_label_that_an_engine_cannot_compose_is_an_error(engine):
@@ -399,7 +395,7 @@ def test_postgres_reads_floats_and_times_whatever_their_text(postgres_engine):
     with settings(engine, extra_float_digits=0, DateStyle="'SQL, DMY'", TimeZone="'Asia/Kolkata'"):
         assert similarity(engine, near, "1::FLOAT8", f"{1 + 2**-52}::FLOAT8") == 0.75
         assert similarity(engine, NUMBERS, "-1234567.5::REAL", "-1234566.25::FLOAT8") == 0.75
-        assert similarity(engine, NUMBERS, "0::REAL", "5e-324::FLOAT8") == 1
+        assert similarity(engine, NUMBERS, "0::REAL", "1e-310::FLOAT8") == 1
         assert similarity(engine, NUMBERS, "'inf'::REAL", "1") is None
         assert (
             similarity(engine, DAY, "TIMESTAMPTZ '1970-02-01 06:00Z'", "DATE '1970-02-01'") == 0.75

@@ -76,7 +76,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def is_text(self, value: Node) -> Node:
-        """Whether the value is text, an ENUM or a UUID."""
+        """Whether the value is known by its text, as it is no number, truth value or time."""
 
     @abstractmethod
     def is_single(self, value: Node) -> Node:
@@ -121,8 +121,8 @@ class Dialect(ABC):
         """Exact text without the WHITE_SPACE at its ends."""
 
     @abstractmethod
-    def folded(self, text: Node, name: Node) -> Node:
-        """Exact text trimmed, composed (NFC) and in lower case, letter by letter; or an error."""
+    def folded(self, value: Node, name: Node) -> Node:
+        """The value's text trimmed, composed (NFC) and lowered letter by letter; or an error."""
 
     def without_special_capitals(self, text: Node) -> Node:
         """Lowers the capitals that some engines lower by their context or language."""
@@ -133,6 +133,10 @@ class Dialect(ABC):
         return self.lookup(sql.call("lower", self.trimmed(self.exact_text(value))), TRUTH_WORDS)
 
     # Labels
+
+    def is_text_label(self, value: Node) -> Node:
+        """Whether a label is compared by its text, and not by `same_value`."""
+        return self.is_text(value)
 
     def same_value(self, first: Node, second: Node) -> Node:
         """Whether two labels are equal, neither of which is text."""

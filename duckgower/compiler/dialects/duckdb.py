@@ -1,6 +1,5 @@
 """DuckDB. Its optimiser drops the branches that test for another type than a column has."""
 
-import re
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -8,11 +7,13 @@ from sqlglot import exp
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import WHITE_SPACE, Body, Dialect
 from duckgower.compiler.nodes import Node
+from duckgower.database import fixed_sql
 from duckgower.reading.formats import format_sql
 
 _INTEGER_TYPES = "U?[A-Z]*INT(EGER)?|BIGNUM"
 _EXACT_TYPES = rf"{_INTEGER_TYPES}|DECIMAL\([\d,]+\)"
 NUMBER_TYPES = f"{_EXACT_TYPES}|FLOAT|DOUBLE"
+_MEASURED_TYPES = f"{NUMBER_TYPES}|BOOLEAN|DATE|TIME[A-Z_ ]*|INTERVAL"
 _FLOATS = ("FLOAT", "DOUBLE")
 _DATES = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
 _ZONED = "TIMESTAMP WITH TIME ZONE"
@@ -31,11 +32,15 @@ def each(items: Node, variable: str, body: Body) -> Node:
     return sql.call("list_transform", items, function)
 
 
+def one_line(file: str) -> str:
+    """The expression in a file of sql/, without its comments."""
+    lines = fixed_sql(file).splitlines()
+    return " ".join(line.strip() for line in lines if not line.startswith("--"))
+
+
 def spliced(expression: str, value: Node) -> Node:
-    """One of the expressions over `value` that the joins evaluate too, on one line."""
-    lines = (line.strip() for line in re.split("\r?\n", expression))
-    written = " ".join(line for line in lines if not line.startswith("--"))
-    return _apply("value", value, lambda _: sql.keyword(written))
+    """One of the expressions over `value` that the joins evaluate too."""
+    return _apply("value", value, lambda _: sql.keyword(expression))
 
 
 def _is_one_of(value: Node, *types: str) -> Node:
@@ -92,7 +97,10 @@ class DuckDB(Dialect):
         return self.let([_list(values)], unpacked)
 
     def is_text(self, value: Node) -> Node:
-        return has_type(value, r"(?s)VARCHAR.*|JSON|UUID|ENUM.*")
+        return sql.negated(has_type(value, _MEASURED_TYPES))
+
+    def is_text_label(self, value: Node) -> Node:
+        return sql.negated(has_type(value, f"{_MEASURED_TYPES}|UUID"))
 
     def is_single(self, value: Node) -> Node:
         return _is_one_of(value, "FLOAT")
@@ -118,7 +126,8 @@ class DuckDB(Dialect):
         )
 
     def parse(self, text: Node, format: str | None = None) -> Node:
-        return spliced(format_sql(format), text)
+        plain = "text_as_number"  # Any format may hold it.
+        return spliced(format_sql(format).replace(fixed_sql(plain), one_line(plain)), text)
 
     def not_finite(self, value: Node) -> Node:
         finite = sql.case(
@@ -140,8 +149,10 @@ class DuckDB(Dialect):
         trimmed = sql.call("regexp_replace", text, ends, sql.text(""), sql.text("g"))
         return self.exact_text(sql.case((sql.both(*printed), text), otherwise=trimmed))
 
-    def folded(self, text: Node, name: Node) -> Node:
-        return sql.call("lower", sql.call("nfc_normalize", self.trimmed(text)))
+    def folded(self, value: Node, name: Node) -> Node:
+        text = self.exact_text(value)
+        folded = sql.call("lower", sql.call("nfc_normalize", self.trimmed(text)))
+        return sql.case((has_type(value, r"(?s)VARCHAR|JSON|ENUM.*\)"), folded), otherwise=text)
 
     def same_value(self, first: Node, second: Node) -> Node:
         # Two texts never get here, but `=` would not bind if their collations differed.
@@ -149,28 +160,17 @@ class DuckDB(Dialect):
 
     def spells(self, first: Node, second: Node) -> Node:
         def from_values(x: Node, y: Node) -> Node:
-            # A cast to an integer would round 7.4, and would read the code 12E3 as a number.
-            digits = [
-                sql.call("regexp_full_match", self.as_text(each), sql.text(_DIGITS))
-                for each in (x, y)
-            ]
-            doubles = sql.equal(sql.try_cast(x, "DOUBLE"), sql.try_cast(y, "DOUBLE"))
             converted = sql.case(
-                (self.is_text(x), self.same_value(y, self.as_text(x))),
-                otherwise=self.same_value(x, self.as_text(y)),
+                (self.is_text_label(x), self.same_value(y, sql.call("trim", self.as_text(x)))),
+                otherwise=self.same_value(x, sql.call("trim", self.as_text(y))),
             )
-            equal = sql.call("TRY", converted)
-            return sql.case(
-                (
-                    sql.either(self.is_boolean(x), self.is_boolean(y)),
-                    sql.equal(self.truth(x), self.truth(y)),
-                ),
-                (
-                    sql.either(has_type(x, _EXACT_TYPES), has_type(y, _EXACT_TYPES)),
-                    sql.case((sql.both(doubles, sql.both(*digits)), equal)),
-                ),
-                otherwise=equal,
-            )
+            # A cast to an integer would round 7.4, and would read the code 12E3 as a number.
+            texts = sql.call("concat_ws", sql.text("="), self.exact_text(x), self.exact_text(y))
+            is_digits = sql.call("regexp_full_match", texts, sql.text(f"{_DIGITS}={_DIGITS}"))
+            is_near = sql.equal(sql.try_cast(x, "DOUBLE"), sql.try_cast(y, "DOUBLE"))
+            is_exact = sql.either(has_type(x, _EXACT_TYPES), has_type(y, _EXACT_TYPES))
+            misread = sql.both(is_exact, sql.negated(sql.both(is_digits, is_near)))
+            return sql.case((misread, sql.FALSE), otherwise=sql.call("TRY", converted))
 
         return self.let([first, second], from_values)
 

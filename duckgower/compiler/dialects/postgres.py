@@ -117,7 +117,8 @@ class Postgres(Dialect):
         ends = sql.text(f"^{_SPACES}|{_SPACES}$")
         return sql.call("regexp_replace", text, ends, sql.text(""), sql.text("g"))
 
-    def folded(self, text: Node, name: Node) -> Node:
+    def folded(self, value: Node, name: Node) -> Node:
+        text = self.exact_text(value)
         # The database's own locale may know no letter beyond ASCII, and ICU's root locale does.
         letters = self.without_special_capitals(sql.call("normalize", self.trimmed(text)))
         return self.exact_text(sql.call("lower", sql.collated(letters, "und-x-icu")))

@@ -14,9 +14,9 @@ _DIGITS = r"^\s*[-+]?\d*\.?\d*\s*$"
 _EXACT_TYPES = "[a-z]*int|decimal.*"
 _SPACES = "[" + "".join(rf"\u{code:04X}" for code in WHITE_SPACE) + "]+"
 COMPOSABLE = (
-    r"[\p{M}\u0374\u037E\u0387\u0958-\u095F\u09DC-\u09DF\u0A33-\u0A5E\u0B5C\u0B5D\u0F43-\u0F69"
-    r"\u1100-\u11FF\u1F71-\u1FFD\u2000\u2001\u2126\u212A\u212B\u2329\u232A\u2ADC\uF900-\uFB4E"
-    r"\x{1D15E}-\x{1D1C0}\x{2F800}-\x{2FA1D}]"
+    r"[\p{M}\p{Cn}\u0374\u037E\u0387\u0958-\u095F\u09DC-\u09DF\u0A33-\u0A5E\u0B5C\u0B5D"
+    r"\u0F43-\u0F69\u1100-\u11FF\u1F71-\u1FFD\u2000\u2001\u2126\u212A\u212B\u2329\u232A\u2ADC"
+    r"\uF900-\uFB4E\x{1D15E}-\x{1D1C0}\x{2F800}-\x{2FA1D}]"
 )
 """Text without these characters is in composed form (NFC) already. Spark cannot compose text."""
 _WITH_OFFSET = "yyyy-MM-dd HH:mm:ss.SSSSSSXXXXX"
@@ -102,7 +102,8 @@ class Spark(Dialect):
     def trimmed(self, text: Node) -> Node:
         return sql.call("regexp_replace", text, sql.text(rf"^{_SPACES}|{_SPACES}\z"), sql.text(""))
 
-    def folded(self, text: Node, name: Node) -> Node:
+    def folded(self, value: Node, name: Node) -> Node:
+        text = self.exact_text(value)
         trimmed = self.trimmed(text)
         return sql.case(
             (_matches(trimmed, COMPOSABLE), self.refuse(name, text, UNFOLDABLE)),

@@ -63,7 +63,9 @@ class SQLite(Dialect):
     def trimmed(self, text: Node) -> Node:
         return sql.call("trim", text, sql.call("char", *WHITE_SPACE))
 
-    def folded(self, text: Node, name: Node) -> Node:
+    def folded(self, value: Node, name: Node) -> Node:
+        text = self.exact_text(value)
+
         def from_lower(label: Node) -> Node:
             ranges = (code for first, last in FOLDABLE for code in (first, ord("-"), last))
             other = sql.call("char", *map(ord, "*[^"), *ranges, *map(ord, "]*"))

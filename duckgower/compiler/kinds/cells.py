@@ -8,7 +8,7 @@ import numpy as np
 from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.nodes import Node
-from duckgower.reading.text import cell_numbers
+from duckgower.reading.text import GAP_MARKERS, cell_numbers
 
 
 def numbers_of(cells: tuple[str, ...], single: bool = False) -> dict[float, int]:
@@ -37,6 +37,11 @@ def with_numbers(
 def typed_number(dialect: Dialect, value: Node) -> Node:
     """A number, truth value or time as a double. NULL for text."""
     return dialect.as_number(value, lambda _: sql.NULL)
+
+
+def is_marker(dialect: Dialect, value: Node) -> Node:
+    """Whether the value's text, such as NA, stands for a gap wherever a number is expected."""
+    return sql.among(dialect.trimmed(dialect.exact_text(value)), GAP_MARKERS)
 
 
 def is_missing(dialect: Dialect, value: Node, missing_values: tuple[str, ...]) -> Node:

@@ -11,12 +11,13 @@ from duckgower.compiler import nodes as sql
 from duckgower.compiler.dialects import duckdb
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.kinds.base import Kind, Side, graded, read_once
+from duckgower.compiler.kinds.cells import is_marker
 from duckgower.compiler.nodes import Node
 from duckgower.measures import EARTH_RADIUS
+from duckgower.reading.points import LATITUDE_NAMES, LONGITUDE_NAMES
+from duckgower.reading.vectors import MAX_VECTOR_SIZE
 from duckgower.schema.attributes import Attribute
 
-MAX_VECTOR_LENGTH = 65_536
-_LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "longitude", "lng", "long")
 _GEOMETRY_POINT = r"^POINT(?: Z| M| ZM)? (?:EMPTY|\((\S+) ([^ )]+))"
 _GAP = sql.cast(sql.call("list_value"), "DOUBLE[]")
 _NAN = sql.cast(sql.text("NaN"), "DOUBLE")
@@ -33,9 +34,9 @@ def _read(
     return Side(column, place, place, _is_known(place))
 
 
-def _struct_degrees(column: Node, names: tuple[str, ...]) -> Node:
+def _field(column: Node, names: tuple[str, ...], type_name: str) -> Node:
     # The cast finds fields by name in any letter case, and makes NULL of those that are absent.
-    fields = ", ".join(f'"{name}" DOUBLE' for name in _LATITUDES + _LONGITUDES)
+    fields = ", ".join(f'"{name}" {type_name}' for name in LATITUDE_NAMES + LONGITUDE_NAMES)
     struct = sql.try_cast(column, f"STRUCT({fields})")
     return sql.call("coalesce", *(sql.call("struct_extract", struct, sql.text(n)) for n in names))
 
@@ -45,9 +46,15 @@ def _has_field(column: Node, names: tuple[str, ...]) -> Node:
 
 
 def _on_sphere(dialect: Dialect, name: Node, latitude: Node, longitude: Node) -> Node:
-    north, east = sql.call("radians", latitude), sql.call("radians", sql.modulo(longitude, 360.0))
+    # One place must have one value: a pole at any longitude, and 180° east or west.
+    turns = sql.call("floor", sql.plus(sql.over(longitude, 360.0), 0.5))
+    wrapped = sql.case(
+        (sql.equal(sql.call("abs", latitude), 90.0), 0.0),
+        otherwise=sql.minus(longitude, sql.times(360.0, turns)),
+    )
+    north, east = sql.call("radians", latitude), sql.call("radians", wrapped)
     x, y = (sql.times(sql.call("cos", north), sql.call(turn, east)) for turn in ("cos", "sin"))
-    problem = "is not a latitude from -90 to 90; are latitude and longitude swapped?"
+    problem = "is a latitude beyond ±90; check that latitude and longitude are not swapped"
     checked = sql.case(
         (sql.below(90.0, sql.call("abs", latitude)), dialect.refuse(name, latitude, problem)),
         otherwise=sql.call("list_value", x, y, sql.call("sin", north)),
@@ -58,21 +65,23 @@ def _on_sphere(dialect: Dialect, name: Node, latitude: Node, longitude: Node) ->
 
 def _point(dialect: Dialect, attribute: Attribute, column: Node, name: Node) -> Node:
     text, pattern = dialect.as_text(column), sql.text(_GEOMETRY_POINT)
-    is_struct = sql.both(_has_field(column, _LATITUDES), _has_field(column, _LONGITUDES))
+    is_struct = sql.both(_has_field(column, LATITUDE_NAMES), _has_field(column, LONGITUDE_NAMES))
     is_geometry = sql.both(
         duckdb.has_type(column, "(?s)GEOMETRY.*"), sql.call("regexp_matches", text, pattern)
     )
     problem = "is not a point; use a struct with lat and lon, or a GEOMETRY point"
 
     def degrees(names: tuple[str, ...], group: int) -> Node:
+        refusal = dialect.refuse(name, column, problem)
+        unread = sql.case((sql.negated(is_marker(dialect, _field(column, names, "TEXT"))), refusal))
         return sql.case(
-            (is_struct, _struct_degrees(column, names)),
+            (is_struct, sql.call("coalesce", _field(column, names, "DOUBLE"), unread)),
             (is_geometry, sql.try_cast(sql.call("regexp_extract", text, pattern, group), "DOUBLE")),
-            (sql.not_null(column), dialect.refuse(name, column, problem)),
+            (sql.not_null(column), refusal),
         )
 
     return dialect.let(
-        [degrees(_LATITUDES, 2), degrees(_LONGITUDES, 1)],
+        [degrees(LATITUDE_NAMES, 2), degrees(LONGITUDE_NAMES, 1)],
         lambda latitude, longitude: _on_sphere(dialect, name, latitude, longitude),
     )
 
@@ -115,11 +124,11 @@ def _vector(dialect: Dialect, attribute: Attribute, column: Node, name: Node) ->
     size = dialect.size(numbers)
     is_list = duckdb.has_type(column, rf"({duckdb.NUMBER_TYPES}|\"NULL\")\[\d*\]")
     not_a_list = "is not a list of numbers; cast the column, as in column::DOUBLE[]"
-    too_long = f"numbers are over a vector's limit of {MAX_VECTOR_LENGTH:,}; use fewer"
+    too_long = f"numbers are over a vector's limit of {MAX_VECTOR_SIZE:,}; use fewer"
     return sql.case(
         (sql.is_null(column), _GAP),
         (sql.negated(is_list), dialect.refuse(name, column, not_a_list)),
-        (sql.below(MAX_VECTOR_LENGTH, size), dialect.refuse(name, size, too_long)),
+        (sql.below(MAX_VECTOR_SIZE, size), dialect.refuse(name, size, too_long)),
         otherwise=dialect.let([dialect.let([numbers], shrunk)], unit),
     )
 

@@ -16,9 +16,9 @@ def _read(dialect: Dialect, attribute: Attribute, column: Node) -> Side:
 
     def text_of(column: Node, name: Node) -> Node:
         text = dialect.exact_text(column)
-        label = dialect.folded(text, name) if is_folded else text
+        label = dialect.folded(column, name) if is_folded else text
         label = sql.case((sql.among(text, cells), sql.NULL), otherwise=label)
-        return sql.case((dialect.is_text(column), label))
+        return sql.case((dialect.is_text_label(column), label))
 
     value = dialect.shared(("label", cells), [column], value_of)
     text = dialect.shared(("text", cells, is_folded), [column, sql.text(attribute.name)], text_of)
@@ -27,7 +27,7 @@ def _read(dialect: Dialect, attribute: Attribute, column: Node) -> Side:
 
 def _similarity(dialect: Dialect, attribute: Attribute, left: Side, right: Side) -> Node:
     def same(a: Node, b: Node, x: Node, y: Node, x_text: Node, y_text: Node) -> Node:
-        texts = dialect.is_text(a), dialect.is_text(b)
+        texts = dialect.is_text_label(a), dialect.is_text_label(b)
         return sql.case(
             (sql.both(*texts), sql.equal(dialect.exact_text(x_text), dialect.exact_text(y_text))),
             (sql.either(*texts), dialect.spells(x, y)),

@@ -4,9 +4,8 @@ from duckgower.compiler import nodes as sql
 from duckgower.compiler import rulers
 from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.kinds.base import Kind, Side, along_ruler, read_once
-from duckgower.compiler.kinds.cells import numbers_of, with_numbers
+from duckgower.compiler.kinds.cells import is_marker, numbers_of, with_numbers
 from duckgower.compiler.nodes import Node
-from duckgower.reading.text import GAP_MARKERS
 from duckgower.schema.attributes import Attribute
 from duckgower.schema.scales import Shape
 
@@ -18,7 +17,7 @@ def _number(dialect: Dialect, attribute: Attribute, column: Node, name: Node) ->
 
     def from_text(value: Node) -> Node:
         text = dialect.exact_text(value)
-        gap = sql.either(sql.is_null(value), sql.among(dialect.trimmed(text), GAP_MARKERS))
+        gap = sql.either(sql.is_null(value), is_marker(dialect, value))
         gap = sql.either(gap, sql.among(text, cells)) if cells else gap
         parsed = dialect.parse(text, attribute.format)
         checked = sql.call("coalesce", parsed, dialect.refuse(name, value, problem))

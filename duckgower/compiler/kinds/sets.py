@@ -8,11 +8,10 @@ from duckgower.compiler.dialects.base import Dialect
 from duckgower.compiler.kinds.base import Kind, Side, graded, read_once
 from duckgower.compiler.kinds.cells import is_missing
 from duckgower.compiler.nodes import Node
+from duckgower.reading.bigrams import MAX_TEXT_LENGTH
 from duckgower.schema.attributes import Attribute
 
-MAX_TEXT_LENGTH = 1_000_000
 _CODE_POINTS = 0x110000
-_WORDS = r"trim(regexp_replace(strip_accents(lower(value)), '[^\pL\pN]+', ' ', 'g'), ' ')"
 
 
 def _jaccard(dialect: Dialect, attribute: Attribute, left: Side, right: Side) -> Node:
@@ -38,7 +37,7 @@ def _words(dialect: Dialect, attribute: Attribute, column: Node, name: Node) -> 
     text = dialect.exact_text(column)
     too_long = sql.below(MAX_TEXT_LENGTH, sql.call("length", text))
     problem = f"has over {MAX_TEXT_LENGTH:,} characters; shorten it, as with left(column, 1000)"
-    words = duckdb.spliced(f"({_WORDS})", text)
+    words = duckdb.spliced(duckdb.one_line("bigram_text"), text)
     return sql.case(
         (is_missing(dialect, column, attribute.missing_values), sql.NULL),
         (too_long, dialect.refuse(name, sql.call("left", text, 40), problem)),
