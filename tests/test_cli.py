@@ -142,11 +142,11 @@ def test_help_shows_the_way(cli, command, text):
 
 @pytest.mark.filterwarnings("default::duckgower.GowerWarning")
 def test_a_warning_is_one_line(cli, tmp_path):
-    (tmp_path / "cases.csv").write_text("tree\noak\nOak\noak\n")
+    (tmp_path / "cases.csv").write_text("\n".join(map(str, ["age", *range(20, 60), *[-9999] * 4])))
     code, _, err = cli("sql", "FROM gower.fit('cases.csv')")
     assert code == 0
     [line] = err.splitlines()
-    assert line.startswith("duckgower: warning: tree")
+    assert line.startswith("duckgower: warning: age")
 
 
 def under_cp1252(*arguments, script=b""):

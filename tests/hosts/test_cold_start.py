@@ -102,8 +102,9 @@ def test_a_full_disk_under_the_cache_fails_neither_this_join_nor_the_next(packag
     assert "compiling" in finish(start(package, tmp_path), package)
 
 
-def test_a_join_runs_where_numba_was_told_not_to_compile(package, tmp_path):
-    finish(start(package, tmp_path, NUMBA_DISABLE_JIT="1"), package)
+def test_a_join_names_the_variable_that_forbids_compiling(package, tmp_path):
+    _, remarks = start(package, tmp_path, NUMBA_DISABLE_JIT="1").communicate(timeout=300)
+    assert "Invalid Input Error: NUMBA_DISABLE_JIT is set" in remarks.splitlines()[-1]
 
 
 def test_numba_still_compiles_the_users_functions_that_belong_to_no_module(package, tmp_path):
