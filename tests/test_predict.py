@@ -1,30 +1,52 @@
 """gower.predict: who votes, and how ties are broken."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 import reference
-from conftest import assert_close, cases, create, rows, store, store_schema
+from conftest import (
+    EVERY_VARIANT,
+    assert_close,
+    cases,
+    create,
+    one,
+    refusal,
+    rows,
+    store,
+    store_schema,
+)
 from hypothesis import given
 from hypothesis import strategies as st
+
+from duckgower.jobs import deodata
 
 ANSWERS = "SELECT vote, support, mean FROM gower.predict({}) ORDER BY left_row.id"
 
 
 @pytest.mark.parametrize("method", ["knn", "deodata"])
 @pytest.mark.parametrize("labels", [("c", "a", "b"), (4, 1, 10)], ids=["text", "numbers"])
-@given(case=cases(), random=st.randoms(use_true_random=True))
+@given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
 def test_predict_equals_the_reference(con, method, labels, case, random):
     case.store(con)
-    targets = [random.choice([*labels, *labels, None]) for _ in case.right]
-    store(con, "r", case.table(case.right).append_column("y", [targets]))
-    right = [row | {"y": target} for row, target in zip(case.right, targets, strict=True)]
+    records = [row | {"id": at} for at, row in enumerate(case.right + case.right[:4])]
+    targets = [random.choice([*labels, *labels, None]) for _ in records]
+    store(con, "r", case.table(records).append_column("y", [targets]))
+    right = [row | {"y": target} for row, target in zip(records, targets, strict=True)]
     options = {"method": method, "min_overlap": random.choice([0, 0.5])}
     if method == "knn":
         options["k"] = random.choice([1, 2, 4])
     if random.random() < 0.5:
         options["measure"] = random.choice(reference.MEASURES)
     named = ", ".join(f"{name} := {value!r}" for name, value in options.items())
+
     found = rows(con, ANSWERS.format(f"'l', 'r', 'y', schema := 's', {named}"))
     assert_close(found, reference.predict(case.schema, case.left, right, "y", **options))
+    each_from_the_others = [
+        reference.predict(case.schema, [row], right[:at] + right[at + 1 :], "y", **options)[0]
+        for at, row in enumerate(right)
+    ]
+    found = rows(con, ANSWERS.format(f"'r', NULL, 'y', schema := 's', {named}"))
+    assert_close(found, each_from_the_others)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +110,101 @@ def test_the_vote_keeps_the_targets_type_and_a_row_without_voters_stays(con):
         r="FROM (VALUES (5, NULL), (6, DATE '2020-01-01'), (9, DATE '2021-01-01')) t(x, y)",
     )
     result = con.sql("FROM gower.predict('l', 'r', 'y', k := 1, exclude := ['id'])")
-    assert result.columns == ["left_row", "vote", "support", "mean"]
+    assert result.columns == ["left_row", "vote", "support", "mean", "shares"]
     assert result.types[1] == "DATE"
-    found = result.project("left_row.id, vote::VARCHAR, support, mean").order("1").fetchall()
-    assert found == [(1, "2020-01-01", 1, None), (2, None, None, None)]
+    found = result.project("left_row.id, vote::VARCHAR, support, mean, shares").order("1")
+    assert found.fetchall() == [(1, "2020-01-01", 1, None, {"2020-01-01": 1}), (2, *[None] * 4)]
+
+
+@pytest.mark.parametrize("options", ["k := 4", "method := 'deodata'"])
+def test_shares_list_each_target_of_the_voters_with_the_vote_first(con, options):
+    create(
+        con, l="SELECT 0 AS x", r="FROM (VALUES (0, 3), (0, 7), (0, 7), (0, 5), (90, 1)) t(x, y)"
+    )
+    shares = one(con, f"SELECT shares FROM gower.predict('l', 'r', 'y', {options})")
+    assert list(shares.items()) == [("7", 0.5), ("3", 0.25), ("5", 0.25)]
+
+
+def test_a_target_is_read_as_any_column_is(con):
+    create(
+        con,
+        l="SELECT 0 AS x",
+        r="""FROM (VALUES (1, 'Yes', '$1,000'), (2, 'no', '$2,000'), (3, 'yes ', '$6,000'),
+            (0, 'N/A', 'N/A'), (90, 'no', '$5')) t(x, word, price)""",
+    )
+    query = "SELECT vote, mean, shares FROM gower.predict('l', 'r', ?, k := 3)"
+    assert rows(con, query, "word") == [("Yes", None, {"Yes": 2 / 3, "no": 1 / 3})]
+    assert rows(con, query, "price")[0][:2] == ("$1,000", 3000)
+
+
+def test_a_missing_target_is_refused(penguins):
+    assert "target is NULL" in refusal(penguins, "FROM gower.predict('penguins')")
+
+
+def store_noisy(con, noise):
+    """In `t`, y follows x alone, and `noise` of the labels are drawn at random."""
+    random = np.random.default_rng(1)
+    x = random.random(1200)
+    y = np.where(
+        random.random(1200) < noise, random.integers(2, size=1200), (x * 4).astype(int) % 2
+    )
+    idle = {f"n{index}": random.random(1200) for index in range(3)}
+    idle |= {f"c{index}": random.choice(["a", "b", "c"], 1200) for index in range(3)}
+    store(con, "t", pa.table({"id": np.arange(1200), "x": x, "y": y} | idle))
+
+
+def test_learned_weights_are_the_default_and_a_schema_with_k_restores_equal_ones(con):
+    store_noisy(con, noise=0)
+    create(
+        con,
+        plain="FROM gower.fit('t')",
+        s="FROM gower.fit('t', preset := 'learned', target := 'y')",
+    )
+    found = rows(con, ANSWERS.format("'t', target := 'y'"))
+    con.execute("SET threads = 1")
+    assert found == rows(con, ANSWERS.format("'t', target := 'y', schema := 's'"))
+
+    accuracy = "SELECT avg((vote = left_row.y)::INT) FROM gower.predict('t', NULL, 'y' {})"
+    assert one(con, accuracy.format("")) > 0.95
+    assert one(con, accuracy.format(", schema := 'plain', k := 5")) < 0.8
+    voters = "SELECT avg(right_row.y) FROM gower.knn('t', exclude := ['y']) GROUP BY left_row.id"
+    expected = rows(con, voters + " ORDER BY left_row.id")
+    old = rows(con, ANSWERS.format("'t', NULL, 'y', schema := 'plain', k := 5"))
+    assert_close([row[2:] for row in old], expected)
+
+
+def test_noisier_targets_get_more_voters(con):
+    def voters(noise):
+        store_noisy(con, noise)
+        store_schema(con, [{"attribute": "x"}])
+        query = "SELECT count(DISTINCT mean) FROM gower.predict('t', NULL, 'y', schema := 's')"
+        return one(con, query)  # k voters can give k + 1 different means.
+
+    assert voters(noise=0) <= 6
+    assert voters(noise=0.5) > 12
+
+
+@pytest.mark.parametrize("tables", ["'l', 'r'", "'r', NULL"])
+def test_counting_deodatas_voters_equals_listing_them(con, monkeypatch, tables):
+    for name, count in ("l", 200), ("r", 900):
+        random = np.random.default_rng(count)
+        holed = pa.array(random.integers(25, size=count), mask=random.random(count) < 0.1)
+        columns = {"id": np.arange(count), "u": holed, "v": random.integers(37, size=count)}
+        store(
+            con, name, pa.table(columns | {each: random.choice(list("ab"), count) for each in "cy"})
+        )
+    query = f"SELECT * EXCLUDE (left_row) FROM gower.predict({tables}, 'y', method := 'deodata')"
+    query += " ORDER BY left_row.id"
+    count, depths = deodata._Election._count, set()
+
+    def watched(self, counters, depth, some):
+        depths.add(depth)
+        return count(self, counters, depth, some)
+
+    monkeypatch.setattr(deodata._Election, "_count", watched)
+    listed = rows(con, query)
+    assert not depths
+    monkeypatch.setattr(deodata, "_VOTERS_WORTH_A_BALL", 0)
+    monkeypatch.setattr(deodata, "_BLOCK_ROWS", 150)
+    assert rows(con, query) == listed
+    assert depths == {0, 1}

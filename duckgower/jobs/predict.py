@@ -1,134 +1,122 @@
-"""gower.predict: for each left row, a right row that holds the winning target."""
+"""gower.predict: for each left row, the targets of the right rows that vote for it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
-from duckgower.arrays import Floats, Integers, to_numpy
-from duckgower.errors import GowerError
+from duckgower.arrays import Floats, Integers, to_arrow
 from duckgower.jobs.batches import Batch
+from duckgower.jobs.deodata import deodata_votes
 from duckgower.jobs.prepare import prepare
-from duckgower.jobs.request import Request, choice
-from duckgower.jobs.votes import ballots, commonest, runs
-from duckgower.joins import Join, Matches, nearest, reaching
-from duckgower.measures import DECIMALS
-from duckgower.reading.columns import Column
-from duckgower.reading.labels import label_codes
-from duckgower.reading.tables import Table, name_key
-from duckgower.schema.infer import gap_markers, guess_kind
+from duckgower.jobs.request import Request, choice, optional, whole
+from duckgower.jobs.runs import place_in_run
+from duckgower.jobs.targets import Target, read_target
+from duckgower.jobs.votes import (
+    NOBODY,
+    Votes,
+    ballots,
+    by_popularity,
+    nearest_others,
+    neighbour_grid,
+)
+from duckgower.joins import Join, indexed
+from duckgower.reading.tables import Table
 
-CHECKS = {"method": choice("knn", "deodata")}
+CHECKS = {"method": choice("knn", "deodata"), "k": optional(whole(1))}
 
-
-def _read_target(request: Request, column: Column) -> tuple[Floats, Floats]:
-    """Each row's target as a label that sorts as the target does, and as a number."""
-    gaps = tuple(gap_markers(column, column))
-    for entry in request.entries or ():
-        if name_key(entry.attribute) == name_key(column.name) and entry.missing_values is not None:
-            gaps = entry.missing_values
-    is_number = column.family == "number"
-    with suppress(GowerError):  # Text with a stray word among its numbers makes good labels.
-        is_number |= column.is_text and guess_kind(column, gaps).kind == "quantitative"
-    numbers = column.numbers(gaps) if is_number else np.full(len(column), np.nan)
-    if is_number or column.family in ("time", "flag"):
-        return (numbers if column.is_text else label_codes([column], gaps)[0]), numbers
-    texts, indexes = column.texts
-    return np.where(
-        column.missing(gaps), np.nan, np.append(to_numpy(pc.rank(texts)), 0)[indexes]
-    ), numbers
+_K_CHOICES = np.array([1, 3, 5, 7, 11, 15, 21, 31, 45, 65, 99])
+"""Odd, so that two labels cannot tie, and too far apart for chance to decide among them."""
+_JUDGED_ROWS = 3_000
+_MOST_CLASSES = 20  # A number with more distinct values is predicted by its mean.
 
 
-class _Tally:
-    """The outcome for each left row so far."""
-
-    def __init__(self, rows: int, labels: Floats, numbers: Floats) -> None:
-        self.labels, self._numbers = labels, numbers
-        self.winner = np.full(rows, -1)
-        self.support, self.mean = np.full(rows, np.nan), np.full(rows, np.nan)
-
-    def record(self, left: Integers, voters: Integers, winners: Integers) -> None:
-        starts, sizes = runs(left)
-        agree = self.labels[voters] == np.repeat(self.labels[winners], sizes)
-        self.winner[left[starts]] = winners
-        self.support[left[starts]] = np.add.reduceat(agree, starts) / sizes
-        self.mean[left[starts]] = np.add.reduceat(self._numbers[voters], starts) / sizes
-
-
-def _by_nearest(join: Join, k: int, tally: _Tally) -> Iterator[float]:
-    for matches in nearest(join, k):
-        chosen = commonest(matches.left, tally.labels[matches.right])
-        tally.record(matches.left, matches.right, matches.right[chosen])
-        yield matches.stop / len(tally.winner)
+def _squared_errors(target: Target, truths: Integers, grid: Integers) -> Floats:
+    """[rows, k]: the error when each row's first k voters predict it. Of a label, it is the Brier
+    score of the shares, which chance moves less than it does the accuracy."""
+    is_voter, labels = grid != NOBODY, target.labels[grid]
+    voters = is_voter.cumsum(axis=1)
+    if target.amounts is not None and len(target.amounts) > _MOST_CLASSES:
+        amounts = target.amounts / abs(target.amounts).max()
+        means = (amounts[labels] * is_voter).cumsum(axis=1) / voters
+        return np.asarray((means - amounts[truths, None]) ** 2)
+    _, ballot, _ = ballots(np.arange(len(grid)).repeat(grid.shape[1]), labels.ravel())
+    order = np.argsort(ballot, kind="stable")
+    earlier = np.empty(grid.shape)
+    earlier.flat[order] = place_in_run(ballot[order])
+    squares = ((2 * earlier + 1) * is_voter).cumsum(axis=1)  # (n + 1)² = n² + 2n + 1
+    hits = ((labels == truths[:, None]) & is_voter).cumsum(axis=1)
+    return np.asarray(1 - 2 * hits / voters + squares / voters**2)
 
 
-def _unbeaten(left: Integers, ballot: Integers, groups: Floats) -> Integers:
-    """One match for each label that still ties after every group had its say, smallest first."""
-    samples = np.unique(ballot, return_index=True)[1]
-    starts, sizes = runs(left[samples])
-    alive, unread = np.ones(len(samples), np.bool_), np.arange(len(left))
-    while len(unread):
-        firsts, lengths = runs(left[unread])
-        on_top = groups[unread] == np.repeat(np.maximum.reduceat(groups[unread], firsts), lengths)
-        counts = np.where(alive, np.bincount(ballot[unread[on_top]], minlength=len(alive)), -1)
-        alive = counts == np.repeat(np.maximum.reduceat(counts, starts), sizes)
-        tied = alive & np.repeat(np.add.reduceat(alive, starts) > 1, sizes)
-        unread = unread[~on_top & tied[ballot[unread]]]
-    return samples[alive]
+def _best_k(join: Join, target: Target) -> int:
+    """The k under which some right rows are best predicted from the others."""
+    rows = np.random.default_rng(0).choice(
+        join.right.size, min(join.right.size, _JUDGED_ROWS), replace=False
+    )
+    grid = neighbour_grid(replace(join, left=join.right.take(rows)), int(_K_CHOICES[-1]), rows)
+    has_voters = grid[:, 0] != NOBODY
+    errors = _squared_errors(target, target.labels[rows[has_voters]], grid[has_voters])
+    return int(_K_CHOICES[errors.sum(axis=0)[_K_CHOICES - 1].argmin()])
 
 
-def _by_deodata(join: Join, total_weight: float, tally: _Tally) -> Iterator[float]:
-    def group(measure: Floats) -> Floats:  # The allowance undoes the rounding of the measure.
-        return np.floor(2 * total_weight * (measure + 0.6 / DECIMALS) + 0.5)
+def _knn_votes(
+    join: Join, target: Target, own: Integers, k: int | None
+) -> Iterator[tuple[int, Votes]]:
+    if k is None:
+        join = replace(join, index=indexed(join.model, join.right, join.threads))
+        k = _best_k(join, target)
+    for voters in nearest_others(join, k, own):
+        labels = target.labels[voters.right]
+        first, times = by_popularity(voters.left, labels)
+        yield voters.stop, Votes(voters.left[first], labels[first], times)
 
-    def settle(matches: Matches, rows: Integers) -> Integers:
-        """Record the leaders. Return the left rows whose tie a lower group might break."""
-        left, groups = rows[matches.left], group(matches.measure)
-        whole = groups >= lowest[left]
-        left, right, groups = left[whole], matches.right[whole], groups[whole]
-        ballot = ballots(left, tally.labels[right])
-        leaders = _unbeaten(left, ballot, groups)
-        starts, tied = runs(left[leaders])
-        voters = groups == best[left]
-        tally.record(left[voters], right[voters], right[leaders[starts]])
-        unseen = frequency[right[leaders]] > np.bincount(ballot)[ballot[leaders]]
-        is_open = (tied > 1) & np.logical_or.reduceat(unseen, starts)
-        undecided: Integers = left[leaders[starts[is_open]]]
-        return undecided
 
-    _, codes, counts = np.unique(tally.labels, return_inverse=True, return_counts=True)
-    frequency, best = counts[codes], np.full(len(tally.winner), np.nan)
-    for matches in nearest(join, 1):
-        best[matches.left] = group(matches.measure)
-        yield matches.stop / len(best) / 2
-    rows, depth = np.flatnonzero(~np.isnan(best)), 0.0
-    while len(rows):
-        lowest, undecided = best - depth, [np.empty(0, np.int64)]
-        thresholds = (lowest[rows] - 0.5) / (2 * total_weight) - 2 / DECIMALS
-        for matches in reaching(join.of_rows(left=rows), thresholds):
-            undecided.append(settle(matches, rows))
-            yield 1 - (len(rows) - matches.stop) / len(best) / 2
-        rows = np.concatenate(undecided)
-        rows, depth = rows[lowest[rows] > 0], max(2 * depth, 1, total_weight // 64)
+def _outcomes(target: Target, start: int, stop: int, votes: Votes) -> dict[str, pa.Array]:
+    """The result for each of these left rows, also for those without voters."""
+    left, rows = votes.left - start, stop - start
+    offsets = np.searchsorted(left, np.arange(rows + 1)).astype(np.int32)
+    has_voters, mean = offsets[1:] > offsets[:-1], np.full(rows, np.nan)
+    voters = np.bincount(left, votes.times, rows)
+    shares = votes.times / voters[left]
+    if target.has_mean and target.amounts is not None:
+        sums = np.bincount(left, votes.times * target.amounts[votes.label], rows)
+        np.divide(sums, voters, out=mean, where=has_voters)
+    winners = np.where(has_voters, offsets[:-1], len(left))
+    texts = target.texts.take(to_arrow(votes.label))
+    return {
+        "left_position": to_arrow(np.arange(start, stop)),
+        "right_position": to_arrow(np.append(target.holders[votes.label], NOBODY)[winners]),
+        "support": to_arrow(np.append(shares, np.nan)[winners]),
+        "mean": to_arrow(mean),
+        "shares": pa.MapArray.from_arrays(
+            to_arrow(offsets), texts, to_arrow(shares), mask=to_arrow(~has_voters)
+        ),
+    }
 
 
 def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    target, is_knn = read_target(request, right), request.options["method"] == "knn"
+    entries = None
+    if is_knn and request.entries is None:
+        from duckgower.presets.learned import learned_entries  # It loads SciPy.
+
+        entries = learned_entries(request, left, right, target)
+    attributes, join = prepare(request, left, right, entries)
+    join, own = join.of_rows(right=target.rows), np.full(left.rows, NOBODY)
     if left is right:
-        raise GowerError("right_table is NULL; name the table whose rows hold the known targets")
-    attributes, join = prepare(request, left, right)
-    labels, numbers = _read_target(request, right.column(request.target or ""))
-    known = np.flatnonzero(~np.isnan(labels))
-    join, tally = join.of_rows(right=known), _Tally(left.rows, labels[known], numbers[known])
-    if request.options["method"] == "knn":
-        steps = _by_nearest(join, request.k, tally)
-    else:
-        steps = _by_deodata(join, sum(attribute.weight for attribute in attributes), tally)
-    yield from (Batch(progress, {}) for progress in steps)
-    columns = {
-        "left_position": np.arange(left.rows),
-        "right_position": np.append(known, -1)[tally.winner],
-        "support": tally.support,
-        "mean": tally.mean,
-    }
-    yield Batch.of(1.0, columns)
+        own[target.rows] = np.arange(len(target.rows))
+
+    start = 0
+    if attributes and len(target.rows):
+        total_weight = sum(attribute.weight for attribute in attributes)
+        for stop, votes in (
+            _knn_votes(join, target, own, request.options["k"])
+            if is_knn
+            else deodata_votes(join, target.labels, own, total_weight)
+        ):
+            yield Batch(stop / left.rows, _outcomes(target, start, stop, votes))
+            start = stop
+    if start < left.rows:
+        yield Batch(1.0, _outcomes(target, start, left.rows, Votes(*np.empty((3, 0), np.int64))))

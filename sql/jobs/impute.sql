@@ -1,8 +1,9 @@
--- result: left_position BIGINT, right_position BIGINT, left_column VARCHAR, right_column BIGINT
+-- result: left_position BIGINT, right_position BIGINT, left_column VARCHAR, right_column BIGINT,
+--     text VARCHAR
 
 CREATE MACRO $gower.impute(
     left_table, right_table := NULL, k := 5, match_on := [], schema := NULL,
-    measure := 'similarity', min_overlap := 0.5, "exclude" := []
+    measure := 'similarity', min_overlap := 0.5, "exclude" := [], method := 'median'
 ) AS TABLE
 WITH
 _gower_left AS MATERIALIZED (FROM $gower._numbered(left_table)),
@@ -10,27 +11,39 @@ _gower_other AS MATERIALIZED (FROM $gower._numbered(coalesce(right_table, left_t
 _gower_right AS NOT MATERIALIZED (
     FROM query_table(CASE WHEN right_table IS NULL THEN '_gower_left' ELSE '_gower_other' END)
 ),
-_gower_donors AS (
-    SELECT _gower_fill, _gower_row.*
+-- A donor's row is turned into text once, however many gaps it fills.
+_gower_given AS (
+    SELECT _gower_fill['right_position'] AS _gower_position, list(_gower_fill) AS _gower_gifts
     FROM (
         SELECT unnest(_gower_step['impute']) AS _gower_fill
         FROM $gower._steps('impute', right_table IS NULL, schema, {
             'k': k, 'match_on': match_on, 'measure': measure, 'min_overlap': min_overlap,
-            'exclude': "exclude"
+            'exclude': "exclude", 'method': method
         })
     )
-    JOIN _gower_right ON _gower_position = _gower_fill['right_position']
+    GROUP BY 1
+),
+_gower_donors AS (
+    SELECT _gower_gifts, unnest(_gower_row)
+    FROM _gower_given JOIN $gower._rows('_gower_right') USING (_gower_position)
 ),
 -- Fills of different columns share a map, so they travel as text.
 _gower_texts AS (
-    SELECT _gower_fill, list_value(*COLUMNS(* EXCLUDE (_gower_fill))) AS _gower_values
-    FROM (SELECT _gower_fill, COLUMNS(* EXCLUDE (_gower_fill))::VARCHAR FROM _gower_donors)
+    SELECT
+        unnest(_gower_gifts) AS _gower_fill,
+        unnest(list_select(
+            _gower_values, [_gower_gift['right_column'] FOR _gower_gift IN _gower_gifts]
+        )) AS _gower_donated
+    FROM (
+        SELECT _gower_gifts, list_value(*COLUMNS(* EXCLUDE (_gower_gifts))) AS _gower_values
+        FROM (SELECT _gower_gifts, COLUMNS(* EXCLUDE (_gower_gifts))::VARCHAR FROM _gower_donors)
+    )
 ),
 _gower_filled AS (
     SELECT
         _gower_fill['left_position'] AS _gower_position,
         map(
-            list(_gower_fill['left_column']), list(_gower_values[_gower_fill['right_column']])
+            list(_gower_fill['left_column']), list(coalesce(_gower_fill['text'], _gower_donated))
         ) AS _gower_fills
     FROM _gower_texts
     GROUP BY 1
@@ -45,8 +58,8 @@ SELECT coalesce(
 FROM (
     -- A column of bare NULLs has no type that could hold a fill, so it becomes text.
     SELECT _gower_position, _gower_fills, unnest(replace_type(_gower_row, NULL, ''::VARCHAR))
-    FROM _gower_left LEFT JOIN _gower_filled USING (_gower_position)
+    FROM $gower._rows('_gower_left') LEFT JOIN _gower_filled USING (_gower_position)
 )
-ORDER BY _gower_position;
+ORDER BY _gower_position ASC;
 COMMENT ON MACRO TABLE $gower.impute IS
     'The left table with each gap filled from the k nearest rows that have that column.';

@@ -1,8 +1,9 @@
--- result: left_position BIGINT, right_position BIGINT, support DOUBLE, mean DOUBLE
+-- result: left_position BIGINT, right_position BIGINT, support DOUBLE, mean DOUBLE,
+--     shares MAP(VARCHAR, DOUBLE)
 
 CREATE MACRO $gower.predict(
-    left_table, right_table, target, method := 'knn', k := 5, schema := NULL, measure := NULL,
-    min_overlap := 0.5, "exclude" := []
+    left_table, right_table := NULL, target := NULL, method := 'knn', k := NULL, schema := NULL,
+    measure := NULL, min_overlap := 0.5, "exclude" := []
 ) AS TABLE
 SELECT
     _gower_left_row AS left_row,
@@ -12,7 +13,8 @@ SELECT
             lower(trim(_gower_column)) IN (lower(trim(target::VARCHAR)), '_gower_marker')
     )), 1) AS vote,
     _gower_result['support'] AS support,
-    _gower_result['mean'] AS mean
+    _gower_result['mean'] AS mean,
+    _gower_result['shares'] AS shares
 FROM (
     SELECT left_row AS _gower_left_row, _gower_result, right_row.*, NULL AS _gower_marker
     FROM $gower._paired('predict', left_table, right_table, schema, {
@@ -22,4 +24,4 @@ FROM (
     })
 );
 COMMENT ON MACRO TABLE $gower.predict IS
-    'Predicts a column of the right table for each left row, by knn or by Alb''s deodata.';
+    'Predicts a column for each left row from the most similar right rows, or from the other rows.';
