@@ -91,11 +91,16 @@ NEEDS_A_VIEW = {
     "totals in German, and a note": (CLEAN + ",9.5,Summe:,\n,,,\n", "totals"),
     "totals first": (CLEAN.replace("\n1,", "\n,9.5,All trees,\n1,"), "totals"),
     "averages": (CLEAN + ",3.17,Average,\n", "totals"),
+    "thousands points": (
+        "id;height;tree;planted;rate\n1;900;oak;2020-01-13;\n2;1.900;oak;2020-01-14;\n"
+        "3;;elm;2020-01-17;\n4;4.900;;;0,5\n",
+        "decimal commas",
+    ),
     "two-digit years with dashes": (dates(r"\3-\2-20"), "two-digit"),
 }
 
 
-@pytest.mark.filterwarnings("ignore:planted")
+@pytest.mark.filterwarnings("ignore:planted|height")
 @pytest.mark.parametrize("form", NEEDS_A_VIEW)
 def test_what_no_schema_can_mend_is_refused_with_the_view_that_does(con, tmp_path, form):
     text, cause = NEEDS_A_VIEW[form]

@@ -4,11 +4,13 @@ import re
 from datetime import UTC, date, datetime
 
 import pytest
-from columns import infer, infer_one, read
+from columns import infer, infer_one, read, table
 from conftest import create, one, similarities
 
 import duckgower
 from duckgower import GowerError
+from duckgower.schema.entry import Entry
+from duckgower.schema.fit import fill_schema
 
 
 def seconds(times):
@@ -31,6 +33,7 @@ NUMBERS = {
     "R$ 1.200,50|R$ 15,00": [1200.5, 15],
     "CHF 1'200.50|CHF 15": [1200.5, 15],
     "120.50 EUR|99 EUR": [120.5, 99],
+    "€110.5M|€565K|€0|€1.25bn": [110.5e6, 565e3, 0, 1.25e9],
     "£5|£12.50|7": [5, 12.5, 7],
     "12,5 %|3 %|-0,5 %": [12.5, 3, -0.5],
     "5%|100%|.5%": [5, 100, 0.5],
@@ -189,6 +192,8 @@ def test_both_tables_get_one_reading(left, right, first):
         "1 Star|2 Stars|3 Stars",
         "007|012|113",
         "Jan|Feb|Mar",
+        "Jan 15|Feb 03",
+        "12B|14B|15",
         "555-0101|555-0102",
         "1,2|1,2,3|2,3,5",
     ],
@@ -252,3 +257,16 @@ def test_a_schema_fitted_on_numbers_reads_them_as_text_too(con):
     create(con, r="FROM (VALUES (1, 0), (2, 2000)) t(id, x)", s="FROM gower.fit('r')")
     create(con, l="SELECT 1 AS id, '$1,500.00' AS x")
     assert similarities(con, "'l', 'r', schema := 's'") == {(1, 1): 0.25, (1, 2): 0.75}
+
+
+@pytest.mark.parametrize(
+    ("texts", "least", "greatest", "format"),
+    [
+        ("1.250|750", 1.25, 750, None),
+        ("2/3/2021|2/4/2021", *seconds("2021-02-01|2021-02-28"), "%m/%d/%Y"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:x. '2/3/2021' is read as 2021-02-03")
+def test_a_stored_schema_reads_text_as_it_measured_it(texts, least, greatest, format):
+    stored = Entry("x", "quantitative", min=least, max=greatest, missing_values=())
+    assert fill_schema([stored], table({"x": texts}), "s")[0].format == format

@@ -38,6 +38,10 @@ FILLERS = (
 CLOCK = r"(?i)T?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)\s*(?:([ap])\.?m\b\.?)?\s*(?:Z\b|([-+]\d\d:?\d*))?"
 """A time of day. Its groups are the digits, the a or p of AM or PM, and the offset from UTC."""
 
+_MAGNITUDES = {"k": "e3", "K": "e3", "M": "e6", "bn": "e9", "B": "e9"}
+MAGNITUDE = "|".join(_MAGNITUDES)
+"""What may follow an amount of money, as in $1.5M."""
+
 DEFAULT_CENTURY = 1969
 """The first of the hundred years that strptime takes two digits to mean."""
 
@@ -59,12 +63,15 @@ _VALUE = f"translate(value, {_quoted(_SIGNS)}, {_quoted(_PLAIN_SIGNS)})"
 """The text, with the spaces, dashes and apostrophes of a keyboard for those of a typesetter."""
 
 
-def _number_sql(unit: str, decimal: str) -> str:
+def _number_sql(before: str, decimal: str, after: str) -> str:
     """Thousands may be marked in threes or in India's way. (5) and 5- are an accountant's -5."""
     marks = ",' " if decimal == "." else ".' "
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{marks}]\d\d)*(?:[{marks}]\d{{3}})+"
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?|[{decimal}]\d+"
+    unit = before or after
     bare = f"replace({_VALUE}, {_quoted(unit)}, '')" if unit else _VALUE
+    for letters, exponent in _MAGNITUDES.items() if before else ():
+        bare = f"replace({bare}, '{letters}', '{exponent}')"
     pattern = _quoted(rf"^\s*[-+(]?\s*({digits})\s*[-)]?\s*$")
     plain = f"translate(regexp_extract({bare}, {pattern}, 1), {_quoted(decimal + marks)}, '.')"
     sign = rf"CASE WHEN regexp_matches({bare}, '^\s*[-(]|\d\s*-\s*$') THEN -1 ELSE 1 END"
@@ -144,7 +151,7 @@ def format_sql(format: str | None) -> str:
     if format is None:
         return fixed_sql("text_as_number")
     if number := _NUMBER_FORMAT.fullmatch(format):
-        return _number_sql(number[1] or number[3], number[2])
+        return _number_sql(*number.groups())
     if time := _TIME_FORMAT.fullmatch(format):
         return _time_sql(time[1], int(time[2] or DEFAULT_CENTURY))
     raise GowerError(

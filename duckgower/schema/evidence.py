@@ -16,6 +16,7 @@ ROWS_TO_BE_SURE = 20
 """In fewer rows, values may all differ, or form a run, by chance."""
 _SAMPLE = 500
 """Enough values to tell what most of a column looks like, at a cost that does not grow with it."""
+_SPACES = "[\\s\u00a0\u202f]*"
 
 
 def _spread(size: int) -> Integers:
@@ -62,7 +63,7 @@ class Texts:
 
     def matches(self, pattern: str) -> Flags:
         """Which texts are this pattern, but for spaces at either end."""
-        whole = rf"^[\s\pZ]*(?:{pattern})[\s\pZ]*$"
+        whole = f"^{_SPACES}(?:{pattern}){_SPACES}$"
         return to_numpy(pc.match_substring_regex(self.values, whole)).astype(np.bool_)
 
     def matching(self, pattern: str) -> "Texts":

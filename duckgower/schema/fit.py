@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -94,8 +95,7 @@ def _with_statistics(entry: Entry, kind: str, sides: Sides, is_open: bool) -> En
     if is_open and "min" in blanks and "max" in blanks:
         entry, values = with_sentinels(entry, values, column, sides.other)
     _check_resolution(column, values)
-    entry = replace(entry, **measure_cells(entry, blanks, values))
-    return layout.with_doubtful_digits(entry, column, sides.habits) if is_open else entry
+    return replace(entry, **measure_cells(entry, blanks, values))
 
 
 def _measured(entry: Entry, kind: str, sides: Sides, is_open: bool, is_guessed: bool) -> Entry:
@@ -137,7 +137,7 @@ def _fill(entry: Entry, sides: Sides, is_settled: bool = False) -> Entry:
 
 def _inferred(sides: Sides, table: Table) -> Entry:
     """The entry of a column that no schema lists. It may be left out."""
-    column, names = sides.own, list(table.columns)
+    column, names = sides.own, list(islice(table.columns, 2))
     entry = Entry(column.name)
     has_headings = len(names) > 1 and not is_made_up(names[1])
     if role := find_role(Suspect(column, column.name == names[0], has_headings)):
@@ -146,6 +146,8 @@ def _inferred(sides: Sides, table: Table) -> Entry:
         entry = replace(entry, kind=role.kind(column), weight=0.0, missing_values=())
         return noted(entry, role.note)
     entry = _fill(entry, sides)
+    if entry.kind == "quantitative":
+        return layout.with_doubtful_digits(entry, column, sides.habits)
     if entry.kind == "qualitative" and is_free_text(column, entry.missing_values or ()):
         return noted(replace(entry, weight=0.0), "text whose values all differ, so an identifier")
     return entry

@@ -6,7 +6,7 @@ from duckgower.reading.columns import Column
 from duckgower.reading.text import GAP_MARKERS
 from duckgower.schema.evidence import Texts, name_words
 
-_ERROR_CELL = r"#¡?[\p{Lu}/ ]+0?[!?]|#N/?[ABDV]|#{3,}|Err:5\d\d"  # in any language
+_ERROR_CELL = r"#¡?[A-ZÁÉÓÜ/ ]+0?[!?]|#N/?[ABDV]|#{3,}|Err:5\d\d"  # in any language
 MARKER = "|".join([*map(re.escape, GAP_MARKERS), _ERROR_CELL, r"\\N|\((?:null|blank)\)"])
 """A gap in any column."""
 
@@ -34,8 +34,8 @@ def na_may_be_a_label(column: Column) -> bool:
     if not column.is_text or re.search(r"\b(state|province)\b", name_words(column.name)):
         return False
     labels = Texts.of(column).sample()
-    labels = labels.where(~labels.matches(MARKER))
-    return 2 * len(labels.matching("[A-Z]{2}")) > len(labels) or labels.matches(_REGIONS).any()
+    labels = labels.where(~labels.matches(f"{MARKER}|NO|SI|JA|OK"))
+    return 2 * len(labels.matching("[A-Z]{2}")) > len(labels) or len(labels.matching(_REGIONS)) > 0
 
 
 def gap_markers(column: Column, judge: Column, levels: tuple[str, ...] | None = None) -> list[str]:

@@ -119,7 +119,9 @@ def _holds_row_names(suspect: Suspect) -> bool:
 
 
 def _is_postcode(suspect: Suspect) -> bool:
-    return suspect.is_named(_POSTCODE) and suspect.is_whole
+    if not suspect.is_named(_POSTCODE):
+        return False
+    return suspect.is_whole or (suspect.column.is_text and not suspect.all_differ)
 
 
 def _is_key(suspect: Suspect) -> bool:

@@ -115,7 +115,8 @@ def _has_leading_zeros(texts: Texts) -> bool:
 
 def _holds_lists(texts: Texts) -> bool:
     sample = texts.sample()
-    return sample.all_match(rf"\[.*\]|{MARKER}") and bool(sample.matches(r"\[.*,.*\]").any())
+    has_list = any(text.startswith("[") and "," in text for text in sample.to_list())
+    return has_list and sample.all_match(rf"\[.*\]|{MARKER}")
 
 
 def _text_kind(entry: Entry, sides: Sides) -> Entry:

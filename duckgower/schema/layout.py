@@ -13,7 +13,16 @@ from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table
 from duckgower.schema.entry import Entry
-from duckgower.schema.evidence import Texts, cell, doubted, known, sample, sql_name, sql_text
+from duckgower.schema.evidence import (
+    Texts,
+    cell,
+    doubted,
+    known,
+    sample,
+    sql_name,
+    sql_text,
+    with_kinds,
+)
 from duckgower.schema.identifiers import is_made_up
 from duckgower.schema.quantities import Habits
 
@@ -83,14 +92,16 @@ def _with_doubtful_points(entry: Entry, column: Column, habits: Habits) -> Entry
     thousandths = np.round(numbers[~is_whole] * 1000, 6)
     if is_whole.all() or thousandths.min() < 1000 or (thousandths % 1).any():
         return entry
-    is_apart = (thousandths % 10).any() and np.array_equal(is_whole, numbers >= 100)
-    if not (is_apart or "," in habits.orders):
-        return entry
-    return doubted(
-        entry,
+    doubt = (
         f"{thousandths[0] / 1000:.3f} is read as a decimal; if its point marks thousands, "
-        + _as_text(column.name),
+        + _as_text(column.name)
     )
+    is_small = numbers < 100
+    if is_small[~is_whole].all() and habits.has_decimal_commas:
+        remedy = with_kinds(column.name, "quantitative")
+        raise GowerError(f"other columns have decimal commas, yet {doubt}; if not, {remedy}")
+    is_apart = (thousandths % 10).any() and np.array_equal(is_whole, ~is_small)
+    return doubted(entry, doubt) if is_apart or habits.has_decimal_commas else entry
 
 
 def _with_doubtful_dates(entry: Entry, column: Column) -> Entry:

@@ -1,6 +1,7 @@
 """Warns where the two tables of a join seem to hold the same things, but will not match."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from duckgower.errors import warn
@@ -103,7 +104,8 @@ def shared_key(entry: Entry, left: Column, right: Column) -> str | None:
     ours = Texts.of(left, entry.missing_values or ())
     if ours.sample().mostly(r"\d+"):  # Two tables that number their rows share those numbers.
         return None
-    shared = folded(right.texts[0]).filter(pc.is_in(folded(right.texts[0]), folded(ours.values)))
+    spellings = pa.concat_arrays([ours.values, folded(ours.values).cast(ours.values.type)])
+    shared = right.texts[0].filter(pc.is_in(right.texts[0], spellings))
     if not len(shared):
         return None
     return (

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from duckgower.reading.formats import (
     DECIMAL_POINT,
     DEFAULT_CENTURY,
     FILLERS,
+    MAGNITUDE,
     MONTHS,
 )
 from duckgower.reading.text import parse_numbers
@@ -33,7 +35,7 @@ _UNIT = (
 _DIGITS = r"[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?(?:[.,]-?)?"
 _SIGNS = "[-+\u2212\u2013( ]*"
 _AMOUNT = re.compile(
-    rf"{_SIGNS}(?P<before>{CURRENCY})?{_SIGNS}{_DIGITS}\)?"
+    rf"{_SIGNS}(?P<before>{CURRENCY})?{_SIGNS}{_DIGITS}(?(before)(?:{MAGNITUDE})?)\)?"
     rf"(?: ?(?P<after>{_UNIT})| (?P<word>[^\W\d][^\d]{{0,11}}?))?[-) ]*"
 )
 _MONTH = "|".join(f"{month}|{names}" for month, names in MONTHS.items())
@@ -47,6 +49,8 @@ _ORDERS = (
 _DURATION = re.compile(r"-?\d+(:\d\d(:\d\d(\.\d+)?)?| (year|month|day)s?( .*\d.*)?)")
 _FIRST_FUTURE_YEAR = 2050
 """A two-digit year that falls here or later is rather one of the century before."""
+_GLANCE = 20
+"""Most columns of text hold words. So many texts are enough to see that."""
 _YEAR = 365.25 * 86400
 
 
@@ -59,7 +63,7 @@ class Reading(NamedTuple):
     """Of a date, as in _ORDERS; `clock` for a time of day; for a number, its decimal mark."""
 
     @classmethod
-    def of(cls, texts: Texts, format: str, order: str = "") -> "Reading":
+    def of(cls, texts: Texts, format: str | None, order: str = "") -> "Reading":
         return cls(format, *parse_numbers(texts.values, format), order)
 
     @property
@@ -95,7 +99,11 @@ def _time_formats(text: str) -> Iterator[tuple[str, str]]:
     ):
         return  # Digits between spaces or commas are a number, and so is 2021.10.
     for order in _ORDERS:
-        if len(order) == len(fields) and all(map(re.fullmatch, map(_FIELDS.get, order), fields)):
+        if order == "by" and separators[1] == " ":
+            continue  # May 12 is a day.
+        if len(order) == len(fields) and all(
+            map(re.fullmatch, [_FIELDS[each] for each in order], fields)
+        ):
             parts = zip(order, fields, separators[1:], strict=True)
             pattern = "".join(
                 f"%{'B' if letter == 'b' and len(field) > 3 else letter}{re.sub(' +', ' ', after)}"
@@ -122,15 +130,16 @@ class Survey:
     def __init__(self, texts: Texts, gaps: str | None = None) -> None:
         """`gaps` is the pattern of the texts to pass over."""
         sample = texts.sample()
-        sample = sample.where(~sample.matches(gaps)) if gaps else sample
         self.shapes: dict[str | None, list[str]] = {}
         self._rows = Counter[str | None]()
-        # Most columns of text hold words, and are told from numbers without a look at each.
-        if sample.mostly(r".*\d.*"):
-            for text, rows in zip(map(_plain, sample.to_list()), sample.counts, strict=True):
-                shape = _shape(text)
-                self.shapes.setdefault(shape, []).append(text)
-                self._rows[shape] += int(rows)
+        with_digits = (text for text in sample.to_list() if re.search(r"\d", text))
+        if not any(_shape(_plain(text)) for text in islice(with_digits, _GLANCE)):
+            return
+        sample = sample.where(~sample.matches(gaps)) if gaps else sample
+        for text, rows in zip(map(_plain, sample.to_list()), sample.counts, strict=True):
+            shape = _shape(text)
+            self.shapes.setdefault(shape, []).append(text)
+            self._rows[shape] += int(rows)
 
     @property
     def has_quantities(self) -> bool:

@@ -66,6 +66,11 @@ class Habits:
                 orders.add(best.order.lower())
         return orders
 
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        starts = (text for column in self._columns for text in column.texts[0][:20].to_pylist())
+        return any(re.search(r"\d,\d", text) for text in starts) and "," in self.orders
+
 
 @dataclass(frozen=True)
 class _Tie:
@@ -74,6 +79,7 @@ class _Tie:
     rivals: list[Reading]
     texts: Texts
     habits: Habits
+    entry: Entry
 
     def only(self, test: Callable[[Reading], bool]) -> Reading | None:
         passed = [reading for reading in self.rivals if test(reading)]
@@ -87,6 +93,14 @@ class _Tie:
         """The index of a text that the first two read differently."""
         first, second = self.rivals[:2]
         return int(((first.numbers != second.numbers) & ~first.failed).argmax())
+
+
+def _within_the_domain(tie: _Tie) -> Reading | None:
+    """The schema may already have a min and a max."""
+    least, greatest = tie.entry.min, tie.entry.max
+    if least is None or greatest is None:
+        return None
+    return tie.only(lambda each: not ((each.numbers < least) | (each.numbers > greatest)).any())
 
 
 def _like_other_columns(tie: _Tie) -> Reading | None:
@@ -136,12 +150,14 @@ def _month_first_with_am_or_pm(tie: _Tie) -> Reading | None:
 
 
 _NUMBER_TIES = (
+    _within_the_domain,
     _like_other_columns,
     _commas_mark_thousands,
     _points_mark_thousands,
     _points_mark_decimals,
 )
 _TIME_TIES = (
+    _within_the_domain,
     _year_first_if_close,
     _like_other_columns,
     _first_of_each_month,
@@ -157,7 +173,8 @@ def _shown(reading: Reading, index: int) -> str:
     return str(np.datetime64(int(number // _DAY), "D")) if reading.is_time else f"{number:.12g}"
 
 
-def _break_tie(entry: Entry, tie: _Tie) -> tuple[Entry, Reading]:
+def _break_tie(tie: _Tie) -> tuple[Entry, Reading]:
+    entry = tie.entry
     rules = _TIME_TIES if tie.rivals[0].is_time else _NUMBER_TIES
     chosen = next((found for rule in rules if (found := rule(tie)) is not None), None)
     first = chosen or tie.rivals[0]
@@ -300,6 +317,15 @@ def _with_doubtful_words(entry: Entry) -> Entry:
     return entry
 
 
+def _candidates(entry: Entry, texts: Texts) -> list[Reading]:
+    """A schema that has measured plain text goes on reading it as such, and keeps its answers."""
+    if entry.format or entry.max is not None:
+        given = Reading.of(texts, entry.format)
+        if entry.format or not given.failed.any():
+            return [given]
+    return readings(texts, Survey(texts))
+
+
 def as_quantity(
     entry: Entry, own: Column, other: Column | None, habits: Habits, is_settled: bool = False
 ) -> Entry:
@@ -317,7 +343,7 @@ def as_quantity(
     if not any(map(len, parts)):
         return replace(entry, kind=kind)
     texts = sum(parts[1:], parts[0])
-    found = [Reading.of(texts, entry.format)] if entry.format else readings(texts, Survey(texts))
+    found = _candidates(entry, texts)
     best = found[0]
     if best.failed.any():
         strays = _Strays(texts.where(best.failed), texts.where(~best.failed), best)
@@ -328,7 +354,7 @@ def as_quantity(
             return _as_labels(unread, strays)
         entry = _with_strays(entry, strays, found, is_own, is_open, is_settled)
     if len(rivals := _rivals(found)) > 1:
-        entry, best = _break_tie(entry, _Tie(rivals, texts, habits))
+        entry, best = _break_tie(_Tie(rivals, texts, habits, entry))
     if entry.kind is None and own.family == "text":
         entry = noted(entry, "numbers or dates held as text")
     entry = _with_doubtful_words(entry) if is_open else entry

@@ -65,7 +65,8 @@ def _cell(number: float) -> str:
 def _peeled(values: Floats, end: Callable[[Floats], float], code: re.Pattern[str]) -> list[str]:
     """The codes at one end of the values, if together they meet a rule."""
     found: list[str] = []
-    cells, rest, codes = [], values, values[:0]
+    cells: list[str] = []
+    rest, codes = values, values[:0]
     while len(cells) < _MOST_CODES and code.fullmatch(_cell(last := float(end(rest)))):
         cells.append(_cell(last))
         rest, codes = rest[rest != last], np.append(codes, rest[rest == last])

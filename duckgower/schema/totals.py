@@ -51,11 +51,11 @@ class _Amount:
     def adds_up_to(self, row: int, totals: list[int]) -> bool:
         rest = known(np.delete(self._numbers, totals))
         is_sum = math.isclose(rest.sum(), self._numbers[row], rel_tol=_ROUNDING)
-        return is_sum and np.count_nonzero(rest) > 1
+        return is_sum and int(np.count_nonzero(rest)) > 1
 
     def averages_to(self, row: int, totals: list[int]) -> bool:
         rest = known(np.delete(self._numbers, totals))
-        return len(rest) > 2 and abs(rest.mean() - self._numbers[row]) < 0.01 * np.ptp(rest)
+        return bool(len(rest) > 2 and abs(rest.mean() - self._numbers[row]) < 0.01 * np.ptp(rest))
 
 
 def _label(texts: list[Column], row: int) -> Column | None:
