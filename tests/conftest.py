@@ -36,14 +36,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=[False, True], ids=["unscreened", "screened"])
-def screening(request, monkeypatch):
-    """Both ways to search, on any machine and however few the rows."""
-    monkeypatch.setattr("duckgower.kernels.simd.lookup.IS_FAST", request.param)
-    monkeypatch.setattr("duckgower.joins._LEAVES_WORTH_A_PROBE", 2)
-    monkeypatch.setattr("duckgower.joins._UNSCREENED_BLOCKS", -1e9)
-
-
 @pytest.fixture
 def con():
     with duckgower.connect() as connection:

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 from conftest import create, fitted, neighbours, refusal, rows, similarities, store_schema
 
+import duckgower
+
 QUARTERS = {(1, 2): 0.75, (1, 3): 0, (2, 3): 0.25}
 LABELS = {(1, 2): 1, (1, 3): 0, (2, 3): 0}
 
@@ -155,9 +157,20 @@ def test_session_settings_change_nothing(con, setting):
         t="SELECT i AS id, i % 2 = 0 AS a, md5((i % 3)::VARCHAR)::UUID AS b, "
         "(i * i)::HUGEINT AS c, ['n' || i % 4] AS d FROM range(9) t(i)",
     )
-    expected = neighbours(con, "gower.knn('t')")
+    create(
+        con,
+        t="SELECT to_json(repeat('long text ', id)) AS e, *, id % 3 AS f, 'L' || id % 2 AS g FROM t",
+        s="FROM gower.fit('t')",
+    )
+
+    def answers():
+        scalars = rows(con, "SELECT gower.compare(x, y, 's') FROM t x, t y ORDER BY x.id, y.id")
+        found = duckgower.Index(con, "t").knn(con.table("t").to_arrow_table())
+        return neighbours(con, "gower.knn('t')"), scalars, found["similarity"].to_pylist()
+
+    expected = answers()
     con.execute(f"SET {setting}")
-    assert neighbours(con, "gower.knn('t')") == expected
+    assert answers() == expected
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ import pytest
 from conftest import create, dicts
 
 import duckgower
-from duckgower import GowerError
-from duckgower.host import index as index_module
+from duckgower import GowerError, joins
 
 SALES = """
     SELECT i AS id, (40 + i * 7 % 90)::INTEGER AS area, ['Lyon', 'Bern', 'Köln'][i % 3 + 1] AS city,
@@ -80,8 +79,8 @@ def test_a_value_is_never_cut_to_fit_the_column(sales):
 
 
 def test_limits_may_change_without_building_anything(sales, monkeypatch):
-    built, indexed = [], index_module.indexed
-    monkeypatch.setattr(index_module, "indexed", lambda *given: built.append(1) or indexed(*given))
+    built, indexed = [], joins.indexed
+    monkeypatch.setattr(joins, "indexed", lambda *given: built.append(1) or indexed(*given))
     index = duckgower.Index(sales, "sales", match_on=["city"], exclude=["day"])
     wanted = dicts(sales, "FROM wanted")
     for km, days in ((3, 20), (12, 90)):

@@ -1,6 +1,6 @@
 """On random small tables, every path gives the reference's answer and the paper's properties."""
 
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 import reference
@@ -31,6 +31,13 @@ each_variant = pytest.mark.parametrize("variant", LEADERS)
 each_measure = pytest.mark.parametrize("measure", MEASURES)
 few = settings(max_examples=settings().max_examples // 2)
 many = settings(max_examples=settings().max_examples * 3)
+
+
+@pytest.fixture(autouse=True)
+def with_and_without_an_index(monkeypatch):
+    """Tables this small would always be scored pair by pair. Let every other join use an index."""
+    answers = cycle([True, False])
+    monkeypatch.setattr("duckgower.joins._is_worth_an_index", lambda *_: next(answers))
 
 
 def reported(case):

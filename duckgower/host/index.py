@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,17 +10,17 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from duckgower import joins
 from duckgower.arrays import Floats, Integers, to_arrow
 from duckgower.database import evaluate
 from duckgower.encoding import Encoder, NeedsOwnEncoder
 from duckgower.errors import GowerError, Problems, suggest
-from duckgower.host.lookups import as_column, as_fitted, read_lookups
+from duckgower.host.lookups import as_column, as_fitted, read_lookups, takeable
 from duckgower.host.relations import read_rows, read_table, setting
 from duckgower.jobs.batches import score_columns
 from duckgower.jobs.columns import check_names
 from duckgower.jobs.prepare import checked_attributes, fitted_entries
 from duckgower.jobs.request import parse_request
-from duckgower.joins import Join, indexed, nearest
 from duckgower.measures import COMPARED
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
@@ -32,14 +33,13 @@ _NO_ROWS, _NO_SCORES = np.empty(0, np.int64), np.empty((COMPARED + 1, 0))
 
 class _Search(NamedTuple):
     encoder: Encoder
-    index: Any
-    """From `joins.indexed`."""
+    index: joins.Index | None
 
 
 def _as_result(column: Column) -> pa.Array:
     if column.sql_type in _RESTORED_TYPES:
         return evaluate(f"TRY_CAST(value AS {column.sql_type})", column.values)
-    values = column.values
+    values = takeable(column.values)
     is_widened = values.type == pa.large_string() and values.nbytes < np.iinfo(np.int32).max
     return values.cast(pa.string()) if is_widened else values
 
@@ -80,36 +80,37 @@ class Index:
             for entry in self._entries
             if entry.weight != 0 and (column := right.get(entry.attribute)) is not None
         }
-        self._searches: dict[tuple[str, ...], list[_Search]] = {(): [self._build((), right)]}
+        self._searches = {frozenset[str](): [self._build({}, right)]}
         self._lock = threading.Lock()
 
-    def _build(self, limited: tuple[str, ...], like: Table) -> _Search:
+    def _build(self, limits: Mapping[str, float], like: Table) -> _Search:
+        """The limits only guide the index's layout. It serves limits of any size."""
         request = self._request
         encoder = Encoder(
-            *(self._attributes, self._right, request.subject, request.match_on, limited),
+            *(self._attributes, self._right, request.subject, request.match_on, sorted(limits)),
             threads=request.threads,
             entries=[*self._entries, *(request.entries or ())],
             like=like,
         )
-        model = encoder.model(dict.fromkeys(limited, np.inf))  # The index must serve any limit.
-        return _Search(encoder, indexed(model, encoder.right, request.threads))
+        return _Search(
+            encoder, joins.indexed(encoder.model(limits), encoder.right, request.threads)
+        )
 
-    def _try_searches(self, left: Table, limited: tuple[str, ...]) -> tuple[_Search, Rows] | None:
+    def _try_searches(self, left: Table, limited: frozenset[str]) -> tuple[_Search, Rows] | None:
         for search in self._searches.get(limited, ()):
-            try:
+            with suppress(NeedsOwnEncoder):
                 return search, search.encoder.encode(left)
-            except NeedsOwnEncoder:
-                continue
         return None
 
-    def _encode(self, left: Table, limited: tuple[str, ...]) -> tuple[_Search, Rows]:
+    def _encode(self, left: Table, limits: Mapping[str, float]) -> tuple[_Search, Rows]:
         """The search that suits these rows and limited columns, built if it is new."""
+        limited = frozenset(limits)
         if found := self._try_searches(left, limited):
             return found
         with self._lock:
             if found := self._try_searches(left, limited):
                 return found
-            search = self._build(limited, left)
+            search = self._build(limits, left)
             self._searches[limited] = [*self._searches.get(limited, ()), search]
         return search, search.encoder.encode(left)
 
@@ -160,15 +161,15 @@ class Index:
             name: given[name] if name in given else pa.nulls(count, kind)
             for name, kind in self._result_types.items()
         } | given
-        search, left = self._encode(self._left_table(arrays, count), tuple(sorted(limits)))
-        join = Join(
+        search, left = self._encode(self._left_table(arrays, count), limits)
+        join = joins.Join(
             *(search.encoder.model(limits), left, search.encoder.right),
             *(request.measure, request.min_overlap, request.threads),
             index=search.index,
         )
         found = [
             (each.left, each.right, each.rank, each.scores)
-            for each in nearest(join, request.k, request.threshold or 0.0)
+            for each in joins.nearest(join, request.k, request.threshold or 0.0)
         ] or [(_NO_ROWS, _NO_ROWS, _NO_ROWS, _NO_SCORES)]
         left_rows = _struct(arrays)
         return pa.Table.from_batches([self._batch(left_rows, *each) for each in found])

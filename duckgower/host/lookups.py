@@ -86,14 +86,15 @@ def _from_frame(frame: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
     for typed, chunks in zip(table.column_names, table.columns, strict=True):
         column = right.get(typed)
         arrays[typed if column is None else column.name] = chunks.combine_chunks()
-    return table.num_rows, {name: _takeable(values) for name, values in arrays.items()}
+    return table.num_rows, {name: takeable(values) for name, values in arrays.items()}
 
 
-def _takeable(values: pa.Array) -> pa.Array:
-    """Arrow cannot pick rows out of views, which Polars uses for all text."""
-    if values.type == pa.string_view():
+def takeable(values: pa.Array) -> pa.Array:
+    """The values in DuckDB's ordinary Arrow types. Arrow cannot pick rows out of a view."""
+    if values.type == pa.string_view():  # all text of Polars
         return values.cast(pa.large_string())
-    return evaluate("value", values) if "_view" in str(values.type) else values
+    is_unusual = "_view" in str(values.type) or isinstance(values.type, pa.BaseExtensionType)
+    return evaluate("value", values) if is_unusual else values
 
 
 def read_lookups(rows: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
@@ -113,7 +114,7 @@ def read_lookups(rows: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
 def as_column(name: str, values: pa.Array) -> Column:
     """The column as a join would get it from DuckDB."""
     if pa.types.is_dictionary(values.type):  # A frame's categories need not be text.
-        values = _takeable(values.dictionary).take(values.indices)
+        values = takeable(values.dictionary).take(values.indices)
     if values.type == pa.month_day_nano_interval():
         return Column(name, [evaluate("CAST(value AS VARCHAR)", values)], "INTERVAL")
     return Column(name, [values])

@@ -56,6 +56,7 @@ def _layouts(attribute: Attribute, kinds: list[pa.DataType]) -> list[int | None]
 
 def _has_views(kind: pa.DataType) -> bool:
     """A view has a varying number of buffers, so those after it cannot be found by position."""
+    kind = getattr(kind, "storage_type", kind)
     parts = (kind.field(at).type for at in range(kind.num_fields))
     return kind in (pa.string_view(), pa.binary_view()) or any(map(_has_views, parts))
 
