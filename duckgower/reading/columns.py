@@ -35,14 +35,14 @@ _LIST_TYPES = (
     pa.ListViewType,
     pa.LargeListViewType,
 )
-_LATITUDES, _LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+LATITUDE_NAMES, LONGITUDE_NAMES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 
 
 def point_fields(kind: pa.DataType) -> tuple[str, str] | None:
     """The names of a struct's latitude and longitude, if it has both."""
     names = kind.names if pa.types.is_struct(kind) else []
-    latitudes = [name for name in names if name.lower() in _LATITUDES]
-    longitudes = [name for name in names if name.lower() in _LONGITUDES]
+    latitudes = [name for name in names if name.lower() in LATITUDE_NAMES]
+    longitudes = [name for name in names if name.lower() in LONGITUDE_NAMES]
     return (latitudes[0], longitudes[0]) if latitudes and longitudes else None
 
 

@@ -99,7 +99,7 @@ def _time_formats(text: str) -> Iterator[tuple[str, str]]:
     ):
         return  # Digits between spaces or commas are a number, and so is 2021.10.
     for order in _ORDERS:
-        if order == "by" and separators[1] == " ":
+        if order == "by" and separators[1:2] == [" "]:
             continue  # May 12 is a day.
         if len(order) == len(fields) and all(
             map(re.fullmatch, [_FIELDS[each] for each in order], fields)
