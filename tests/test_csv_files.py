@@ -69,6 +69,11 @@ def test_a_gap_marker_after_many_rows_is_seen(con, tmp_path):
     assert [(row["min"], row["max"]) for row in fitted(con, path).values()] == [(1, 3), (2, 4)]
 
 
+def test_a_title_above_headings_that_are_years_is_named(con, tmp_path):
+    path = saved(tmp_path, "Sales;;\nregion;2020;2021\nnorth;3;4\nsouth;5;9\n")
+    assert "skip := 1" in refusal(con, f"FROM gower.fit({path})")
+
+
 def test_iso_dates_keep_their_type(con, tmp_path):
     call = f"gower.knn({saved(tmp_path, CLEAN)})"
     assert one(con, f"SELECT DISTINCT typeof(left_row.planted) FROM {call}") == "DATE"
@@ -84,6 +89,7 @@ def test_the_remedy_for_dates_in_doubt_works_from_a_join(con, tmp_path):
 NEEDS_A_VIEW = {
     "title": ("Trees of the park,,,\n" + CLEAN, "title"),
     "title and date": ("Trees,,,\nPrinted on 4 May,,,\n,,,\n" + CLEAN, "title"),
+    "title in three cells": ("Trees,Printed on,4 May,\n" + CLEAN, "title"),
     "title in the middle": (",Trees of the park,,\n" + CLEAN, "title"),
     "title after an empty row": (",,,\nTrees,,,\n" + CLEAN, "title"),
     "empty first row": (",,,\n" + CLEAN, "empty line"),
@@ -117,6 +123,7 @@ def test_what_no_schema_can_mend_is_refused_with_the_view_that_does(con, tmp_pat
     "text",
     [
         "shop,sales\na,10\nb,25\nc,40\n,75\n",
+        "year,sales\n2019,10\n2020,25\n2021,40\n,75\n",
         "shop,sales,staff\na,10,1\nb,25,2\nc,40,2\nd,5,3\nalles,80,8\n",
         "shop,sales\na,$10\nb,$25\nSubtotal,$35\nc,$4\nd,$5\ne,$1\nf,$1\nGrand Total,$46\n",
     ],
@@ -133,6 +140,9 @@ def test_totals_are_found_without_their_word_or_their_sum(con, tmp_path, text):
         "red,small,Lyon\nred,large,Lyon\nblue,small,Bern\n",
         "5,a,x\n7,b,y\n9,c,y\n",
         "shop,,\na,4,x\nb,5,x\n",
+        "a,2020,2021\nb,1999,2000\nc,2001,2003\n",
+        "shop,town,\na,x,\nb,x,\nc,y,\n",
+        "name,town,\nAnn,Rome,\nBob,Oslo,\nCy,Oslo,\n",
     ],
 )
 def test_ordinary_rows_are_not_taken_for_totals_or_headings(con, tmp_path, text):

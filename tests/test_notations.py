@@ -270,3 +270,8 @@ def test_a_schema_fitted_on_numbers_reads_them_as_text_too(con):
 def test_a_stored_schema_reads_text_as_it_measured_it(texts, least, greatest, format):
     stored = Entry("x", "quantitative", min=least, max=greatest, missing_values=())
     assert fill_schema([stored], table({"x": texts}), "s")[0].format == format
+
+
+def test_two_tables_with_their_dates_in_different_orders_are_refused():
+    with pytest.raises(GowerError, match=r"left table .*'%d/%m/%Y'.* right .*'%m/%d/%Y'"):
+        infer({"x": "12/25/2020|3/4/2020"}, {"x": "25/12/2020"})

@@ -255,7 +255,7 @@ class Fitter:
         """A fitted schema for these columns."""
         for table in self._tables:
             layout.check_headings(table)
-        problems = Problems(self._right.title)
+        problems = Problems(self._right.title if self._left is None else "the two tables")
         inferred = self._each(self._unlisted, [Entry(name) for name in names], problems)
         if totals := find_totals(self._right, inferred):
             raise GowerError(totals)  # It may be the cause of the other problems.

@@ -30,41 +30,62 @@ _MOST_TITLE_ROWS = 10
 _YEAR = 365.2425 * 86400
 
 
-def _headings_row(columns: Sequence[Column], rows: int) -> int | None:
-    """The first row that is nearly full, if it holds words that come nowhere else."""
-    for row in range(min(rows - 1, _MOST_TITLE_ROWS)):
-        cells = [(column, text) for column in columns if (text := cell(column, row))]
-        if 2 * len(cells) > len(columns):
-            if not all(column.family == "text" for column, _ in cells):
-                return None
-            are_lone = all(each.text_counts[each.texts[1][row]] == 1 for each, _ in cells)
-            words = sum(any(map(str.isalpha, text)) for _, text in cells)
-            return row if are_lone and 2 * words >= len(cells) else None
+def _first_full_row(columns: Sequence[Column]) -> int | None:
+    for row in range(min(len(columns[0]) - 1, _MOST_TITLE_ROWS)):
+        if 2 * sum(cell(column, row) is not None for column in columns) > len(columns):
+            return row
     return None
+
+
+def _holds_headings(columns: Sequence[Column], row: int) -> bool:
+    """Whether a row's cells are years, or words that come nowhere else in their columns."""
+    cells = [(column, text) for column in columns if (text := cell(column, row))]
+    return any(column.is_text for column, _ in cells) and all(
+        re.fullmatch(r"(19|20)\d\d(\.0)?", text)
+        or (column.is_text and any(map(str.isalpha, text)) and _is_lone(column, row))
+        for column, text in cells
+    )
+
+
+def _is_lone(column: Column, row: int) -> bool:
+    return bool(column.text_counts[column.texts[1][row]] == 1)
+
+
+def _lines_above_headings(table: Table) -> int:
+    """A title takes the place of the headings, and leaves the columns to its right unnamed."""
+    *names, last = table.columns
+    given = [name for name in table.columns if not is_made_up(name)]
+    is_mostly_unnamed = 2 * len(given) <= len(table.columns)
+    if not names or not (is_made_up(last) or 2 * len(given) < len(table.columns)):
+        return 0
+    loaded = [each for each in table.columns.values() if len(each) == table.rows]
+    if len(loaded) < 2:  # No name matched the other table's or the schema's, so none was read.
+        return int(not loaded and is_mostly_unnamed and bool(given))
+    row = _first_full_row(loaded)
+    if row is None or not _holds_headings(loaded, row):
+        return 0
+    is_all_text = all(each.is_text for each in loaded)
+    if not is_all_text:  # Under headings like 2020, DuckDB takes the title for a row.
+        return 0 if given else row
+    tops_numbers = any(Texts.of(each).mostly(r"[-\d.,]+") for each in loaded)
+    # A comma at the end of every line leaves the last column unnamed too, but also empty.
+    has_repeats = any(len(each.texts[0]) < len(each) for each in loaded) and not loaded[-1].is_void
+    return row + 1 if row or tops_numbers or (given and (is_mostly_unnamed or has_repeats)) else 0
 
 
 def check_headings(table: Table) -> None:
     """Refuse a table whose columns have lost their names to a title, or were never split."""
-    names = list(table.columns)
-    first = table.columns[names[0]]
-    if len(names) == 1 and first.is_text and re.search(r"\w[,;\t|]\w", first.name):
+    first = next(iter(table.columns.values()))
+    if len(table.columns) == 1 and first.is_text and re.search(r"\w[,;\t|]\w", first.name):
         raise GowerError(
             f"{table.title} has the single column {first.name!r}, so its file was not split into "
             "columns; remove stray lines, or give read_csv a delim and null_padding := true"
         )
-    given = [name for name in names if not is_made_up(name)]
-    if 2 * len(given) > len(names) or (len(names) == 2 and given == names[1:]):
-        return
-    loaded = [each for each in table.columns.values() if len(each) == table.rows]
-    row = _headings_row(loaded, table.rows) if loaded else 0
-    if row is None or len(loaded) == 1:
-        return
-    # A file without headings has none of these signs.
-    if given or row > 0 or any(Texts.of(each).mostly(r"[-\d.,]+") for each in loaded):
-        title = f"the title {given[0]!r}" if given else "a title or an empty line"
+    if lines := _lines_above_headings(table):
         raise GowerError(
-            f"{table.title} seems to have {title} above the headings; skip all lines above them "
-            f"in a view, as in FROM read_csv(..., skip := {row + 1}), and pass the view's name"
+            f"{table.title} seems to have a title or an empty line above the headings; skip all "
+            f"lines above them in a view, as in FROM read_csv(..., skip := {lines}, "
+            "header := true), and pass the view's name"
         )
 
 

@@ -52,7 +52,7 @@ def _warn_of_spelling(entry: Entry, left: Column, right: Column) -> None:
     others = [label.strip().lower() for label in theirs.values()]
     is_short_form = any(lone.startswith(each) or each.startswith(lone) for each in others)
     is_set = len(ours) > 1 and (len(right) > len(theirs) or len(theirs) == 2)
-    if is_set or is_short_form or (left.family != right.family and len(theirs) == 2):
+    if is_set or is_short_form or (not left.is_text and len(theirs) == 2):
         shown = [", ".join(map(repr, sorted(each.values())[:4])) for each in (ours, theirs)]
         warn(
             f"{entry.attribute}: the left table has {shown[0]} and the right table {shown[1]}, so "

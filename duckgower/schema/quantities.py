@@ -317,6 +317,19 @@ def _with_doubtful_words(entry: Entry) -> Entry:
     return entry
 
 
+def _check_one_format(found: list[Reading], split: int) -> None:
+    """Refuse two tables that can each be read, but not in one way. The right one's texts lead."""
+    right, left = (
+        next((each for each in found if not each.failed[part].any()), None)
+        for part in (slice(split), slice(split, None))
+    )
+    if left and right and left.format and right.format and left.is_time:
+        raise GowerError(
+            f"the left table writes it as {left.format!r} and the right one as {right.format!r}; "
+            "make one of them dates in a view, with strptime or read_csv's dateformat"
+        )
+
+
 def _candidates(entry: Entry, texts: Texts) -> list[Reading]:
     """A schema that has measured plain text goes on reading it as such, and keeps its answers."""
     if entry.format or entry.max is not None:
@@ -346,6 +359,7 @@ def as_quantity(
     found = _candidates(entry, texts)
     best = found[0]
     if best.failed.any():
+        _check_one_format(found, len(parts[0]))
         strays = _Strays(texts.where(best.failed), texts.where(~best.failed), best)
         is_own = own.family == "text" and bool(best.failed[: len(parts[0])].any())
         may_be_codes = own.family == "text" or pa.types.is_integer(own.type)

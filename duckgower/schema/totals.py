@@ -17,8 +17,8 @@ from duckgower.schema.evidence import Texts, cell, known, sql_name, sql_text
 
 _FOOTER_ROWS = 4
 """Totals stand in the first row, or in one of the last, above a blank row and a note."""
-_ROWS_TO_ADD_UP = 4
-"""Fewer numbers often add up to the next by chance."""
+_ROWS_TO_ADD_UP, _SMALL_SUM = 3, 10
+"""Fewer or smaller numbers often add up to the next by chance."""
 _ROUNDING = 1e-3
 _TOTAL = (
     r"(?i:(?:.{0,30}[ -])?(?:(?:sub)?tota(?:l|ls|le|les|al|ux|is)|sum|summe|suma|somme|soma|summa)"
@@ -84,14 +84,16 @@ def _labelled(
             yield column, row
 
 
-def _unlabelled(
-    texts: list[Column], amounts: list[_Amount], rows: int
-) -> Iterator[tuple[Column, int]]:
+def _unlabelled(columns: list[Column], amounts: list[_Amount]) -> Iterator[tuple[Column, int]]:
     """A last row that adds up most amounts, or adds up one and is alone in lacking a label."""
-    last = rows - 1
+    last = len(columns[0]) - 1
     sums = [each for each in amounts if each.peaks_at(last) and each.adds_up_to(last, [last])]
-    is_bare = sums and any(not cell(each, last) and each.values.null_count == 1 for each in texts)
-    if is_bare or (len(sums) > max(1, len(amounts) / 2) and last >= _ROWS_TO_ADD_UP):
+    if not sums:
+        return
+    labels = [columns[0], *(each for each in columns if each.is_text)]
+    is_bare = any(not cell(each, last) and each.values.null_count == 1 for each in labels)
+    is_large = last >= _ROWS_TO_ADD_UP and any((each.entry.max or 0) > _SMALL_SUM for each in sums)
+    if is_bare or (is_large and len(sums) > max(1, len(amounts) / 2)):
         yield sums[0].column, last
 
 
@@ -105,8 +107,9 @@ def find_totals(table: Table, entries: Sequence[Entry]) -> str | None:
     ]
     if table.rows < 3 or not amounts:
         return None
-    texts = [each for each in table.columns.values() if each.is_text and len(each)]
-    found = [*_labelled(texts, amounts, table.rows)] or [*_unlabelled(texts, amounts, table.rows)]
+    columns = [each for each in table.columns.values() if len(each)]
+    texts = [each for each in columns if each.is_text]
+    found = [*_labelled(texts, amounts, table.rows)] or [*_unlabelled(columns, amounts)]
     if not found:
         return None
     cells = [(column.name, str(column.values[row])) for column, row in found]
