@@ -100,6 +100,12 @@ def test_threads_share_an_index_whose_connection_is_closed(sales):
         assert [match for each in found for match in each] == answers(expected) * 5
 
 
+def test_a_key_follows_its_collation(sales):
+    create(sales, sales="SELECT * REPLACE (city COLLATE NOCASE.NOACCENT AS city) FROM sales")
+    found = duckgower.Index(sales, "sales", match_on=["city"]).knn({"city": "KOLN", "area": 50})
+    assert [row["city"] for row in found["right_row"].to_pylist()] == ["Köln"] * 5
+
+
 def test_nothing_to_find_gives_a_table_without_rows(sales):
     create(sales, nothing="FROM sales LIMIT 0")
     index, columns = duckgower.Index(sales, "sales"), by_sql(sales).column_names

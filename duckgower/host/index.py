@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from duckgower import joins
 from duckgower.arrays import Floats, Integers, to_arrow
-from duckgower.database import evaluate
+from duckgower.database import evaluate, fixed_sql
 from duckgower.encoding import Encoder, NeedsOwnEncoder
 from duckgower.errors import GowerError, Problems, suggest
 from duckgower.host.lookups import as_column, as_fitted, read_lookups, takeable
-from duckgower.host.relations import read_rows, read_table, setting
+from duckgower.host.relations import _fetch, read_rows, read_table, setting
 from duckgower.jobs.batches import score_columns
 from duckgower.jobs.columns import check_names
 from duckgower.jobs.prepare import checked_attributes, fitted_entries
@@ -44,6 +44,20 @@ def _as_result(column: Column) -> pa.Array:
     return values.cast(pa.string()) if is_widened else values
 
 
+def _collations(
+    con: duckdb.DuckDBPyConnection, source: str, right: Table, keys: Sequence[str]
+) -> dict[str, str]:
+    """By collated key, the SQL expression that gives what `=` compares."""
+    names = {key.name for key in map(right.column, keys) if key.sql_type == "VARCHAR"}
+    if not names:
+        return {}
+    positions = [(at, name) for at, name in enumerate(right.columns, start=1) if name in names]
+    probes = ", ".join(f"coalesce(any_value(#{at}), 'É')" for at, _ in positions)
+    query = f"SELECT {fixed_sql('collation')} FROM (SELECT {probes} FROM (FROM {{}} LIMIT 0))"
+    found = zip(positions, _fetch(con, query, source).columns, strict=True)
+    return {name: each[0].as_py() for (_, name), each in found if each[0].is_valid}
+
+
 def _struct(fields: Mapping[str, pa.Array]) -> pa.StructArray:
     return pa.StructArray.from_arrays(list(fields.values()), list(fields))
 
@@ -65,12 +79,15 @@ class Index:
         rows = None if schema is None else read_rows(con, schema)
         arguments = {"match_on": match_on, "exclude": exclude}
         self._request = request = parse_request(arguments, schema, rows, setting(con, "threads"))
-        self._right = right = replace(read_table(con, source), title="the indexed table")
+        right = replace(read_table(con, source), title="the indexed table")
         check_names(request, right, right)
         self._entries = fitted_entries(request, right, right)
         self._attributes = checked_attributes(request, self._entries, right)
         self._right_rows = _struct({name: _as_result(each) for name, each in right.columns.items()})
         self._result_types = {field.name: field.type for field in self._right_rows.type}
+
+        self._collations = _collations(con, source, right, request.match_on)
+        self._right = right = self._collated(right)
 
         # By compared column: its entry, and whether the schema left its missing_values open.
         given = request.entries or ()
@@ -82,6 +99,14 @@ class Index:
         }
         self._searches = {frozenset[str](): [self._build({}, right)]}
         self._lock = threading.Lock()
+
+    def _collated(self, table: Table) -> Table:
+        keys = {
+            name: Column(name, [evaluate(expression, table.columns[name].values)])
+            for name, expression in self._collations.items()
+            if table.columns[name].is_text
+        }
+        return replace(table, columns=table.columns | keys) if keys else table
 
     def _build(self, limits: Mapping[str, float], like: Table) -> _Search:
         """The limits only guide the index's layout. It serves limits of any size."""
@@ -136,7 +161,7 @@ class Index:
                         column, self._right.columns[name], *self._compared[name]
                     )
         problems.check()
-        return Table("the look-up", rows, columns, self._right.time_zone)
+        return self._collated(Table("the look-up", rows, columns, self._right.time_zone))
 
     def knn(
         self,

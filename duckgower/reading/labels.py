@@ -71,17 +71,3 @@ def marked_gaps(column: Column, missing_values: tuple[str, ...]) -> Flags | None
     """Which labels are gaps, or None if only a NULL can be one."""
     can_be_infinite = pa.types.is_floating(column.type) or pa.types.is_temporal(column.type)
     return column.missing(missing_values) if missing_values or can_be_infinite else None
-
-
-def _ranks(column: Column, missing_values: tuple[str, ...]) -> Floats:
-    values, indexes = distinct_values(column)
-    ranks = to_numpy(pc.rank(values)).astype(np.float64)
-    if column.is_text and column.family in ("number", "time"):  # such as a HUGEINT
-        numbers = Column(column.name, [values], column.sql_type).numbers()
-        ranks[np.lexsort((ranks, numbers))] = np.arange(len(ranks))
-    return np.where(column.missing(missing_values), np.nan, np.append(ranks, np.nan)[indexes])
-
-
-def label_codes(columns: list[Column], missing_values: tuple[str, ...] = ()) -> list[Floats]:
-    """For each column alone, numbers that are equal and sort as its values do; NaN for a gap."""
-    return [_ranks(column, missing_values) for column in columns]
