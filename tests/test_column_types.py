@@ -159,7 +159,7 @@ def test_session_settings_change_nothing(con, setting):
     )
     create(
         con,
-        t="SELECT to_json(repeat('long text ', id)) AS e, *, id % 3 AS f, 'L' || id % 2 AS g FROM t",
+        t="SELECT to_json(repeat('words ', id)) AS e, *, id % 3 AS f, 'L' || id % 2 AS g FROM t",
         s="FROM gower.fit('t')",
     )
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from conftest import create, refusal, rows, similarities, store_schema
+import reference
+from conftest import create, refusal, rows, similarities, store, store_schema
 
 from duckgower.database import evaluate, fixed_sql
 from duckgower.encoding import encode, sets
+from duckgower.host import pairwise
 from duckgower.reading.bigrams import bigrams
 from duckgower.reading.tables import from_structs
 from duckgower.schema.attributes import read_attributes
@@ -186,3 +188,24 @@ def test_a_limit_that_would_mislead_is_refused(con, cell, row, message):
     found = refusal(con, "FROM gower.knn('t', schema := 's', within := {'x': 90})")
     assert "within 'x'" in found
     assert message in found
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_copied"),
+    [
+        (["oak", "oaks", "Ash", "elk", "", None], True),
+        (["oak", "Oak"], False),
+        (["oak", "oak ", "elm"], False),
+        (["\u212a", "k", "é", "e\u0301"], False),
+    ],
+)
+def test_scalars_copy_folded_labels_only_where_folding_changes_nothing(
+    con, monkeypatch, labels, is_copied
+):
+    read, schema = [], [{"attribute": "x", "kind": "qualitative", "scale": "folded"}]
+    monkeypatch.setattr(pairwise, "encode", lambda *given: read.append(1) or encode(*given))
+    store(con, "t", pa.table({"id": range(len(labels)), "x": labels}))
+    store_schema(con, schema)
+    found = rows(con, "SELECT gower.similarity(a, b, 's') FROM t a, t b ORDER BY a.id, b.id")
+    expected = [reference.compare(schema, {"x": a}, {"x": b})[:1] for a in labels for b in labels]
+    assert (found, not read) == (expected, is_copied)

@@ -46,12 +46,17 @@ def _inferred(values: list[Any]) -> pa.Array:
         return pa.array([Decimal(value) if isinstance(value, int) else value for value in values])
 
 
+def _fits(values: list[Any], kind: pa.DataType) -> bool:
+    own = {Decimal, int, _NONE} if pa.types.is_decimal(kind) else _OWN_TYPES.get(kind, {_NONE})
+    return set(map(type, values)) <= own
+
+
 def _array(name: str, values: list[Any], like: Column | None) -> pa.Array:
-    if like is not None and set(map(type, values)) <= _OWN_TYPES.get(like.type, {_NONE}):
+    if like is not None and _fits(values, like.type):
         try:
             return pa.array(values, like.type)
         except (pa.ArrowInvalid, OverflowError):
-            pass  # The number is too large for the column, which makes it no less of a number.
+            pass  # The number has too many digits for the column, so it keeps its own type.
     try:
         return _inferred(values)
     except (pa.ArrowException, OverflowError) as error:
