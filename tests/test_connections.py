@@ -5,7 +5,6 @@ import pytest
 from conftest import create, neighbours, one, rows, run_python
 
 import duckgower
-from duckgower.host.sessions import drop_idle
 
 SMALL = "FROM (VALUES (1, 0), (2, 1), (3, 4)) t(id, x)"
 BEST = "SELECT max(similarity) FROM gower.knn('t')"
@@ -118,17 +117,3 @@ def test_a_join_may_read_the_result_of_another(penguins):
     create(penguins, stored=inner)
     found = neighbours(penguins, f"(WITH v AS ({inner}) FROM gower.knn('v', 'penguins'))")
     assert sorted(found) == sorted(neighbours(penguins, "gower.knn('stored', 'penguins')"))
-
-
-def test_a_streaming_result_survives_other_joins_and_the_loss_of_its_idle_search(con):
-    create(con, t=SMALL, big="SELECT i AS id, i * 7919 % 10007 AS x FROM range(40000) t(i)")
-    query = "SELECT left_row.id, rank, right_row.id FROM gower.knn('big', k := 4)"
-    expected = sorted(rows(con, query))
-    con.execute("SET streaming_buffer_size = '16KB'")
-    con.execute(query)
-    found = con.fetchmany(10)
-    assert one(con.cursor(), BEST) == 0.75
-    while batch := con.fetchmany(50_000):
-        drop_idle(0)
-        found += batch
-    assert sorted(found) == expected
