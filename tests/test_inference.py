@@ -1,10 +1,14 @@
 """The rules for gaps, identifiers and labels: each finds its fault, and spares what is sound."""
 
+import random
 from datetime import date, datetime
 
 import pyarrow as pa
 import pytest
 from columns import infer, infer_one, read
+from conftest import EFFORT
+
+from duckgower import GowerError
 
 AGES = [18, 25, 33, 47, 61, 80]
 ANSWERS = [1, 2, 3, 4, 5] * 5
@@ -254,3 +258,39 @@ def test_dates_written_as_eight_digits_get_a_warning():
 )
 def test_decimals_that_look_like_thousands_get_a_warning(values, warns):
     assert bool(infer_one(values)[1]) == warns
+
+
+PIECES = [
+    *("1", "12", "007", "999", "2021", "31", "250", "\uff11", "Jan", "mai", "PM", "kg", "A", "NA"),
+    *(".", ",", "/", "-", ":", " ", "$", "%", "(", ")", "'", "+", "\u00a0", "e", "T", "[", ""),
+    *("3/4/21", "2021-02-03", "1,250", "1.250", "10:30", "31 Jan 2016", "25.12.2020"),
+]
+
+
+def random_texts(chance, shape):
+    def text():
+        return "".join(chance.choice(PIECES) if chance.random() < 0.2 else each for each in shape)
+
+    return [text() for _ in range(chance.randint(1, 5))]
+
+
+@pytest.mark.parametrize("batch", range(EFFORT))
+def test_any_text_gives_an_entry_that_reads_it_or_our_own_error(batch):
+    outcomes = set()
+    for seed in range(150 * batch, 150 * (batch + 1)):
+        chance = random.Random(seed)
+        shape = chance.choices(PIECES, k=chance.randint(1, 3))
+        right, left = (
+            random_texts(chance, shape),
+            chance.choice([None, random_texts(chance, shape)]),
+        )
+        try:
+            entry = infer({"x": right}, left and {"x": left})[0]["x"]
+        except GowerError:
+            outcomes.add("refused")
+            continue
+        outcomes.add(entry.kind)
+        if entry.kind == "quantitative" and entry.weight:
+            numbers = [number for number in read(entry, right) if number is not None]
+            assert (min(numbers), max(numbers)) == (entry.min, entry.max), right
+    assert outcomes >= {"quantitative", "qualitative"}

@@ -192,6 +192,7 @@ def test_both_tables_get_one_reading(left, right, first):
         "1 Star|2 Stars|3 Stars",
         "007|012|113",
         "Jan|Feb|Mar",
+        "5'11|6'2",
         "Jan 15|Feb 03",
         "12B|14B|15",
         "555-0101|555-0102",

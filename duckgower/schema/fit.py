@@ -21,9 +21,10 @@ from duckgower.schema.identifiers import Suspect, find_role, is_free_text, is_ma
 from duckgower.schema.infer import Sides, guess_kind, with_reading
 from duckgower.schema.parse import faults, kind_name
 from duckgower.schema.places import with_point_notes, with_radius
-from duckgower.schema.quantities import Habits, as_quantity
+from duckgower.schema.quantities import as_quantity
 from duckgower.schema.scales import NUMERIC_KINDS, SCALES, measure_cells, needed_cells, scale_name
 from duckgower.schema.sentinels import with_sentinels
+from duckgower.schema.ties import Habits
 from duckgower.schema.totals import find_totals
 from duckgower.work import in_parallel
 

@@ -24,7 +24,7 @@ from duckgower.schema.evidence import (
     with_kinds,
 )
 from duckgower.schema.identifiers import is_made_up
-from duckgower.schema.quantities import Habits
+from duckgower.schema.ties import Habits
 
 _MOST_TITLE_ROWS = 10
 _YEAR = 365.2425 * 86400
