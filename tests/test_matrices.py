@@ -90,3 +90,23 @@ def test_a_callers_frame_is_found_under_any_name(con):
     source = pa.table({"x": [0, 5, 20]})  # noqa: F841
     schema = pa.table({"attribute": ["x"], "min": [0], "max": [100]})  # noqa: F841
     assert duckgower.distance_matrix(con, "source", "schema").tolist() == [0.05, 0.2, 0.15]
+
+
+def test_rows_keep_their_order_when_duckdb_is_told_not_to_care(con):
+    con.execute("SET preserve_insertion_order = false; SET threads = 4")
+    x = np.arange(300_000)
+    con.register("t", pa.Table.from_batches(pa.table({"x": x * x}).to_batches(1000)))
+    indices, _ = duckgower.neighbor_graph(con, "t", k=2)
+    assert (indices[10_000:, 1] == x[10_000:] - 1).all()
+
+
+def test_a_stream_that_can_be_read_only_once_gives_the_whole_matrix(con):
+    stream = pa.table({"x": [0, 5, 20]}).to_reader()  # noqa: F841
+    assert duckgower.distance_matrix(con, "stream").tolist() == [0.25, 1, 0.75]
+
+
+@pytest.mark.parametrize("k", [10**12, 10**30])
+def test_a_graph_that_cannot_fit_is_refused(con, k):
+    create(con, t="SELECT i * i AS x FROM range(9) t(i)")
+    with pytest.raises(duckgower.GowerError, match="use a smaller k"):
+        duckgower.neighbor_graph(con, "t", k=k)

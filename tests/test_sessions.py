@@ -1,37 +1,66 @@
-"""What a table macro holds and says while it runs."""
+"""What a table macro is sent, what it holds, and what it says while it runs."""
 
+import io
 import re
+import sys
+import threading
+import time
 
+import duckdb
+import pyarrow as pa
 import pytest
-from conftest import create, neighbours
+from conftest import create, neighbours, one, refusal, rows
 
-from duckgower.host import loader, sessions
+import duckgower
+from duckgower.host import loader, progress, runner, sessions
 
 ESSAY = "repeat('lorem ', 100) || {} || repeat(' ipsum', 100)"
+SMALL = "SELECT i AS id, i * i AS x, i % 3 AS y FROM range(30) t(i)"
+LONG_JOIN = "SELECT left_row.id, rank, right_row.id FROM gower.knn('big', k := 4)"
 
 
 @pytest.fixture
-def loaded_bytes(monkeypatch):
-    """The size of each table that reaches a job."""
-    sizes, assemble = [], loader.Loader.table
+def sent_bytes(monkeypatch):
+    """The size of each chunk that leaves DuckDB."""
+    sizes, add = [], loader.Loader.add
 
-    def measured(self):
-        table = assemble(self)
-        sizes.append(sum(chunk.nbytes for each in table.columns.values() for chunk in each.chunks))
-        return table
+    def measured(self, position, chunk):
+        sizes.append(chunk.nbytes)
+        add(self, position, chunk)
 
-    monkeypatch.setattr(loader.Loader, "table", measured)
+    monkeypatch.setattr(loader.Loader, "add", measured)
     return sizes
 
 
-@pytest.mark.parametrize("exclude", ["[]", "['essay']"])
-def test_long_text_that_is_not_compared_is_not_kept(con, loaded_bytes, exclude):
-    create(
-        con, t="SELECT i AS id, i * i AS x, repeat(md5(i::TEXT), 32) AS essay FROM range(3000) t(i)"
-    )
-    create(con, bare="SELECT id, x FROM t")
-    found = neighbours(con, f"gower.knn('t', exclude := {exclude})")
-    assert max(loaded_bytes) < 3000 * 1024 / 8
+@pytest.fixture
+def big(con, monkeypatch):
+    """A table whose join takes many steps."""
+    monkeypatch.setattr(runner, "_STEP_ROWS", 1)
+    create(con, big="SELECT i AS id, i * 7919 % 10007 AS x FROM range(40000) t(i)")
+    con.execute("SET streaming_buffer_size = '16KB'; SET threads = 2")
+    return con
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def is_at_rest():
+    working = [each for each in threading.enumerate() if each.name.startswith("duckgower")]
+    return not working and not sessions._sessions
+
+
+@pytest.mark.parametrize("argument", ["exclude := []", "exclude := ['essay']", "schema := 's'"])
+@pytest.mark.parametrize("kind", ["VARCHAR", "BLOB"])
+def test_long_text_that_is_not_compared_never_leaves_duckdb(con, sent_bytes, argument, kind):
+    essay = f"repeat(md5(i::TEXT), 32)::{kind}"
+    create(con, t=f"SELECT i AS id, i * i AS x, {essay} AS essay FROM range(300) t(i)")
+    create(con, bare="SELECT id, x FROM t", s="SELECT 'x' AS attribute")
+    found = neighbours(con, f"gower.knn('t', {argument})")
+    assert 0 < sum(sent_bytes) < 300 * 1024 / 8
     assert found == neighbours(con, "gower.knn('bare')")
 
 
@@ -43,12 +72,104 @@ def test_long_labels_that_differ_only_in_the_middle_stay_different(con):
     )
 
 
-@pytest.mark.parametrize("enabled", [True, False])
-def test_a_join_reports_progress_if_the_progress_bar_is_on(con, monkeypatch, capsys, enabled):
-    monkeypatch.setattr(sessions, "_PROGRESS_SECONDS", 0)
-    create(con, t="SELECT hash(i) % 99999 AS x, hash(-i) % 99999 AS y FROM range(40000) t(i)")
-    con.execute(f"SET enable_progress_bar = {enabled}; SET enable_progress_bar_print = true")
-    con.execute("SELECT count(*) FROM gower.knn('t')").fetchall()
-    shares = [int(each) for each in re.findall(r"gower\.knn: (\d+)%", capsys.readouterr().err)]
-    assert shares == sorted(shares)
-    assert any(0 < share < 100 for share in shares) == enabled
+@pytest.mark.parametrize("collation", ["nocase", "noaccent", "nocase.noaccent", "nfc", "binary"])
+@pytest.mark.parametrize("tables", [("plain", "collated"), ("collated", "plain")])
+def test_match_on_follows_the_collation_of_either_side(con, collation, tables):
+    keys = "['é', 'É', 'e', 'E', 'e' || chr(769), 'f', NULL]"
+    create(con, plain=f"""SELECT i AS id, i AS x, {keys}[i + 1] AS "it's" FROM range(7) t(i)""")
+    create(con, collated=f"""SELECT id, x, "it's" COLLATE "{collation}" AS "it's" FROM plain""")
+    left, right = tables
+    expected = rows(
+        con, f"""SELECT a.id, b.id FROM {left} a, {right} b WHERE a."it's" = b."it's" """
+    )
+    call = f"gower.pairs('{left}', '{right}', threshold := 0, match_on := ['IT''S'])"
+    assert sorted(rows(con, f"SELECT left_row.id, right_row.id FROM {call}")) == sorted(expected)
+
+
+def test_no_setting_of_order_changes_a_join(con):
+    create(con, t="SELECT i AS id, i % 50 AS x FROM range(5000) t(i)")
+    expected = neighbours(con, "gower.knn('t', k := 2)")
+    con.execute("SET preserve_insertion_order = false; SET default_order = 'desc'")
+    assert sorted(neighbours(con, "gower.knn('t', k := 2)")) == sorted(expected)
+
+
+@pytest.mark.parametrize("source", ["gower.knn('t', k := 1)", "stored"])
+def test_a_join_may_stand_in_a_correlated_subquery(con, source):
+    create(con, t=SMALL)
+    con.execute("CREATE VIEW stored AS FROM gower.knn('t', k := 1)")
+    unused = f"SELECT id FROM t o WHERE NOT EXISTS (FROM {source} m WHERE m.right_row.id = o.id)"
+    if duckdb.__version__ < "2":  # It repeats any recursive query for each outer row.
+        assert "use IN" in refusal(con, unused)
+        return
+    expected = rows(con, f"SELECT id FROM t WHERE id NOT IN (SELECT right_row.id FROM {source})")
+    assert expected
+    assert sorted(rows(con, unused)) == sorted(expected)
+
+
+def test_few_matches_are_not_looked_up_in_a_hash_table_of_a_large_right_table(con):
+    create(con, r="SELECT i AS id, i * 3 AS x FROM range(400_000) t(i)", l="FROM r LIMIT 1")
+    query = "SELECT right_row.id FROM gower.knn('l', 'r', k := 2)"
+    assert re.search(r'Join Type": ?"RIGHT', rows(con, f"EXPLAIN (FORMAT json) {query}")[0][1])
+    assert sorted(rows(con, query)) == [(0,), (1,)]
+
+
+def test_a_half_read_result_keeps_its_search_until_the_next_query(big):
+    big.execute(LONG_JOIN).fetchone()
+    time.sleep(3 * sessions._PATIENCE_SECONDS)
+    assert sessions._sessions
+    big.execute("SELECT 1")
+    assert wait_until(is_at_rest)
+
+
+def test_a_query_goes_on_if_its_session_is_lost(big):
+    expected = sorted(rows(big, LONG_JOIN))
+    found, losses = big.execute(LONG_JOIN).fetchmany(10), 0
+    while batch := big.fetchmany(70_000):
+        for handle in list(sessions._sessions):
+            sessions._drop(handle)
+            losses += 1
+        found += batch
+    assert losses
+    assert sorted(found) == expected
+
+
+def test_a_warning_from_the_jobs_thread_reaches_the_caller(con):
+    create(con, t="SELECT i AS x, ['NA', 'EU', 'ZA'][i % 3 + 1] AS region FROM range(9) t(i)")
+    with pytest.warns(duckgower.GowerWarning, match="region"):
+        rows(con, "FROM gower.knn('t')")
+    with pytest.warns(duckgower.GowerWarning, match="region"):
+        duckgower.distance_matrix(con, "t")
+
+
+@pytest.mark.filterwarnings("error::duckgower.GowerWarning")
+def test_a_warning_that_is_made_an_error_has_no_traceback(con):
+    create(con, t="SELECT i AS x, ['NA', 'EU', 'ZA'][i % 3 + 1] AS region FROM range(9) t(i)")
+    assert "region" in refusal(con, "FROM gower.knn('t')")
+
+
+def test_a_table_of_too_many_columns_is_refused_while_duckdb_binds(con):
+    con.register("wide", pa.table({f"x{n}": [1] for n in range(10_001)}))
+    assert "10,001 attributes" in refusal(con, "DESCRIBE FROM gower.knn('wide')")
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("stream", "switch", "is_shown"),
+    [
+        (Terminal, None, True),
+        (io.StringIO, None, False),
+        (Terminal, "variable", False),
+        (Terminal, "setting", False),
+    ],
+)
+def test_progress_shows_in_a_terminal_unless_turned_off(big, monkeypatch, stream, switch, is_shown):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", stream())
+    monkeypatch.setenv("DUCKGOWER_PROGRESS", "0" if switch == "variable" else "")
+    big.execute(f"SET enable_progress_bar_print = {switch != 'setting'}")
+    assert one(big, f"SELECT count(*) FROM ({LONG_JOIN})") == 160_000
+    assert bool(re.search(r"gower\.knn: +\d+%", sys.stderr.getvalue())) == is_shown

@@ -3,8 +3,9 @@
 Each imports its machinery when called, so that importing duckgower loads neither Numba nor sqlglot.
 """
 
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 
@@ -13,12 +14,12 @@ from duckgower.errors import GowerError
 from duckgower.host.relations import count_rows, read_rows, read_table, setting, usable_memory
 from duckgower.jobs.request import Request, parse_request, schema_subject
 from duckgower.measures import BOUNDLESS
+from duckgower.reading.tables import Table
 from duckgower.schema.attributes import read_attributes
 
-if TYPE_CHECKING:
-    from duckgower.joins import Join
-
 Connection = duckdb.DuckDBPyConnection
+
+_GRAPH_CELL_BYTES = 16  # an index and a distance
 
 
 def compile_schema(con: Connection, schema: str, name: str = "gower") -> str:
@@ -45,16 +46,18 @@ def compile_expression(
 
 
 def _self_join(
-    con: Connection, source: str, schema: str | None, **arguments: Any
-) -> tuple[Request, "Join"]:
-    from duckgower.jobs.columns import check_names
-    from duckgower.jobs.prepare import prepare
+    con: Connection, source: str, schema: str | None, limit: int | None = None, **arguments: Any
+) -> tuple[Request, Table]:
+    from duckgower.jobs.columns import check_names, needed_columns
 
     rows = None if schema is None else read_rows(con, schema)
     request = parse_request(arguments, schema, rows, setting(con, "threads"))
-    table = read_table(con, source)
-    check_names(request, table, table)
-    return request, prepare(request, table, table)[1]
+
+    def needed(outline: Table) -> set[str]:
+        check_names(request, outline, outline)
+        return needed_columns(request, outline, outline)
+
+    return request, read_table(con, source, needed, limit)
 
 
 def _too_large(rows: int) -> GowerError:
@@ -72,16 +75,22 @@ def distance_matrix(
     exclude: Sequence[str] = (),
 ) -> Floats:
     """1 - measure for all pairs of rows, condensed in SciPy's order; 1 where it is undefined."""
+    from duckgower.host.runner import run_beside
     from duckgower.jobs.matrix import distances
+    from duckgower.jobs.prepare import prepare
 
-    rows = count_rows(con, source)
-    if rows * (rows - 1) * 4 > usable_memory():
-        raise _too_large(rows)
-    _, join = _self_join(con, source, schema, measure=measure, exclude=exclude)
+    most_rows = math.isqrt(usable_memory() // 4)
+    request, table = _self_join(
+        con, source, schema, most_rows + 1, measure=measure, exclude=exclude
+    )
+    if table.rows > most_rows:
+        raise _too_large(max(table.rows, count_rows(con, source)))  # A stream is partly used up.
     try:
-        return distances(join)
+        return run_beside(
+            con, "distance_matrix", lambda report: distances(prepare(request, table, table)[1])
+        )
     except MemoryError:
-        raise _too_large(rows) from None
+        raise _too_large(table.rows) from None
 
 
 def neighbor_graph(
@@ -97,9 +106,25 @@ def neighbor_graph(
 
     Each row is its own first neighbour. Where neighbours run out there are -1 and infinity.
     """
+    from duckgower.host.runner import run_beside
     from duckgower.jobs.matrix import graph
+    from duckgower.jobs.prepare import prepare
 
-    request, join = _self_join(
+    request, table = _self_join(
         con, source, schema, k=k, measure=measure, min_overlap=min_overlap, exclude=exclude
     )
-    return graph(join, request.k)
+    size = max(1, table.rows) * request.k * _GRAPH_CELL_BYTES
+    too_large = GowerError(
+        f"k is {request.k:,}; so many neighbours for each of {table.rows:,} rows do not fit in "
+        "memory, so use a smaller k"
+    )
+    if size > usable_memory():
+        raise too_large
+    try:
+        return run_beside(
+            con,
+            "neighbor_graph",
+            lambda report: graph(prepare(request, table, table)[1], request.k),
+        )
+    except MemoryError:
+        raise too_large from None

@@ -1,66 +1,151 @@
-"""Collects a table that DuckDB sends chunk by chunk, keeping only what a job will read."""
+"""Collects a table that DuckDB sends chunk by chunk, in memory or in a temporary file."""
+
+import tempfile
+import threading
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from duckgower.reading.columns import Column, plain
-from duckgower.reading.tables import Table, struct_fields
+from duckgower.database import evaluate
+from duckgower.errors import GowerError
+from duckgower.reading.columns import Column
+from duckgower.reading.tables import Table
 
-_KEPT_CHARACTERS = 32  # at either end of a long text
+_DIGEST = b"_gower_digest "
+"""How sql/steps.sql begins what it sends in place of a long text."""
+_WORKING_BYTES_PER_CELL = 24  # its encoding, its place in the index, and one temporary copy
+
+
+class _Spill:
+    """Chunks in a file that has no name, so that it vanishes with the process."""
+
+    def __init__(self, folder: Path, schema: pa.Schema) -> None:
+        # DuckDB makes its temporary folder only when it needs it, and then removes it.
+        self._folder = folder if folder.is_dir() else folder.parent
+        self._file: IO[bytes] = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+        self._writer = pa.ipc.new_file(self._file, schema)
+        self._count = 0
+
+    def __del__(self) -> None:
+        with suppress(AttributeError, OSError):  # It may never have opened, or the disk be full.
+            self._file.close()
+
+    def write(self, chunk: pa.RecordBatch) -> int:
+        self._writer.write_batch(chunk)
+        self._count += 1
+        return self._count - 1
+
+    def reader(self, fields: list[int]) -> pa.ipc.RecordBatchFileReader:
+        if self._writer:
+            self._writer.close()
+            self._writer = None
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        return pa.ipc.open_file(self._file, options=options)
 
 
 class Loader:
-    """Long text in a `doubtful` column is shortened. If the stumps all differ then so do the
-    texts, the column is an identifier, and it never had to be held. If not, load it again."""
+    """Keeps the `needed` columns. With a `folder`, a table beyond the `allowance` goes to disk.
 
-    def __init__(self, outline: Table, needed: set[str], doubtful: set[str]) -> None:
-        self._outline = outline
-        self._needed = [name for name in outline.columns if name in needed]
-        self._doubtful = {
-            name
-            for name in doubtful
-            if outline.columns[name].type in (pa.string(), pa.large_string())
-        }
-        self._chunks: dict[int, pa.RecordBatch] = {}
-        self._rows: dict[int, int] = {}
-        self.shortened: set[str] = set()
+    In a `doubtful` column, SQL sends a digest in place of each long text. If all values differ
+    the column is an identifier, and its texts were never needed. If not, load it again.
+    `rewrites` gives SQL expressions that some columns are read through.
+    """
 
-    def _kept(self, name: str, values: pa.Array) -> pa.Array:
-        if name in self._doubtful:
-            values = plain(values)
-            longest = pc.max(pc.binary_length(values)).as_py() or 0
-            if longest > 8 * _KEPT_CHARACTERS:  # Too long for any character width to explain.
-                self.shortened.add(name)
-                return _stumps(values)
-        return values
-
-    def add(self, first_position: int, rows: pa.StructArray) -> None:
-        """Take a run of rows. Threads may call this at once, in any order."""
-        self._rows[first_position] = len(rows)
-        if self._needed:
-            fields = struct_fields(rows)
-            kept = [self._kept(name, fields[name]) for name in self._needed]
-            batch = pa.record_batch(kept, names=self._needed)
-            if self.shortened or len(kept) < len(fields):
-                # One column of a chunk would keep all the others alive.
-                batch = batch.copy_to(pa.default_cpu_memory_manager())
-            self._chunks[first_position] = batch
+    def __init__(
+        self,
+        outline: Table,
+        needed: Collection[str],
+        doubtful: Collection[str],
+        rewrites: Mapping[str, str],
+        allowance: float,
+        folder: Path | None,
+    ) -> None:
+        self.outline, self.allowance, self._folder = outline, allowance, folder
+        self._rewrites = rewrites
+        self.names = [name for name in outline.columns if name in needed]
+        self.doubtful = [name for name in self.names if name in doubtful]
+        self._texts = [name for name in self.doubtful if outline.columns[name].is_text]
+        self.digested: set[str] = set()
+        self._chunks: dict[int, pa.RecordBatch | int] = {}
+        self._rows = self._bytes = 0
+        self._spill: _Spill | None = None
+        self._lock = threading.Lock()
 
     @property
     def is_complete(self) -> bool:
-        return sum(self._rows.values()) == self._outline.rows
+        return self._rows == self.outline.rows
+
+    @property
+    def row_bytes(self) -> float:
+        """About what one row costs a join."""
+        return 1 + self._bytes / max(1, self._rows) + _WORKING_BYTES_PER_CELL * len(self.names)
+
+    @property
+    def is_large(self) -> bool:
+        return self.outline.rows * self.row_bytes > self.allowance
+
+    def add(self, first_position: int, rows: pa.StructArray) -> None:
+        """Take a run of rows. Threads may call this at once, in any order."""
+        columns = {name: rows.field(name) for name in self.names}
+        for name in self._texts:
+            if any(_DIGEST in data.to_pybytes() for data in columns[name].buffers()[2:] if data):
+                self.digested.add(name)
+        chunk = pa.RecordBatch.from_arrays(list(columns.values()), self.names)
+        if len(columns) < len(self.outline.columns):
+            # One column of a chunk would keep the memory of all the others.
+            chunk = chunk.copy_to(pa.default_cpu_memory_manager())
+        with self._lock:
+            self._rows += len(rows)
+            self._bytes += chunk.get_total_buffer_size()
+            self._chunks[first_position] = self._stored(chunk)
+
+    def _stored(self, chunk: pa.RecordBatch) -> pa.RecordBatch | int:
+        if self._folder and self.names and self.is_large:
+            folder, self._folder = self._folder, None
+            with suppress(OSError):  # With no folder to write in, the rows stay in memory.
+                self._spill = _Spill(folder, chunk.schema)
+        try:
+            return self._spill.write(chunk) if self._spill else chunk
+        except OSError as error:
+            raise GowerError(
+                f"cannot write {self.outline.title} to a temporary file ({error}); free some disk "
+                "space, SET temp_directory to another folder, or raise memory_limit"
+            ) from None
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return sorted(self._chunks)
+
+    def _pieces(self, start: int, stop: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+        starts = self._starts
+        if self._spill:
+            reader = self._spill.reader([self.names.index(name) for name in names])
+        for first in starts[max(0, bisect_right(starts, start) - 1) : bisect_left(starts, stop)]:
+            chunk = self._chunks[first]
+            piece = reader.get_batch(chunk) if isinstance(chunk, int) else chunk.select(names)
+            skipped = max(0, start - first)
+            yield piece.slice(skipped, stop - first - skipped)
+
+    def read(self, start: int, stop: int, only: str | None = None) -> Table:
+        """Some of the rows, with all the columns that were kept or with only one."""
+        names = self.names if only is None else [only]
+        pieces = [piece.columns for piece in self._pieces(start, stop, names)] if names else []
+        columns = dict(self.outline.columns)
+        for name, chunks in zip(names, zip(*pieces, strict=True), strict=False):
+            columns[name] = Column(name, chunks, columns[name].sql_type)
+            if expression := self._rewrites.get(name):
+                texts = columns[name].values.cast(pa.large_string())
+                columns[name] = Column(name, [evaluate(expression, texts)], "VARCHAR")
+        return replace(self.outline, rows=stop - start, columns=columns)
 
     def table(self) -> Table:
-        batches = [self._chunks.pop(position) for position in sorted(self._chunks)]
-        columns = dict(self._outline.columns)
-        for index, name in enumerate(self._needed if batches else ()):
-            chunks = [batch.column(index) for batch in batches]
-            columns[name] = Column(name, chunks, columns[name].sql_type)
-        return Table(self._outline.title, self._outline.rows, columns)
-
-
-def _stumps(texts: pa.Array) -> pa.Array:
-    """Each text that has more than 8·_KEPT_CHARACTERS bytes, without its middle."""
-    is_long = pc.greater(pc.binary_length(texts), 8 * _KEPT_CHARACTERS)
-    stumps = pc.utf8_replace_slice(texts, _KEPT_CHARACTERS, -_KEPT_CHARACTERS, "…")
-    return pc.if_else(is_long, stumps, texts)
+        """The whole table. The loader keeps nothing, so the job decides when it is freed."""
+        table = self.read(0, self.outline.rows)
+        self._chunks.clear()
+        return table

@@ -17,6 +17,7 @@ import pyarrow as pa
 from duckgower.arrays import to_arrow, to_numpy
 from duckgower.database import fixed_sql, job_names
 from duckgower.errors import GowerError
+from duckgower.host.interrupts import listen
 from duckgower.reading.text import text_array
 
 _SCORES = (
@@ -31,7 +32,8 @@ def _result_columns(job: str) -> str:
 
 
 _RESULTS = {job: _result_columns(job) for job in job_names()}
-_STEP = "STRUCT(handle BIGINT, returned BIGINT, wants_rows BOOLEAN, is_last BOOLEAN, {})".format(
+_STEP = """STRUCT(handle BIGINT, returned BIGINT, is_last BOOLEAN, wanted VARCHAR[][],
+    doubtful VARCHAR[][], {})""".format(
     ", ".join(f'"{name}" STRUCT({fields})[]' for name, fields in _RESULTS.items())
 )
 _EXPLANATION = """STRUCT(attribute VARCHAR, weight DOUBLE, comparable BOOLEAN, similarity DOUBLE,
@@ -45,6 +47,11 @@ class Udf(NamedTuple):
 
 
 UDFS: dict[str, Udf] = {}
+
+
+@cache
+def _sessions() -> Any:
+    return import_module("duckgower.host.sessions")
 
 
 @cache
@@ -82,39 +89,60 @@ def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..
     return register
 
 
-@_udf("_gower_advance", _STEP, has_side_effects=True)
-def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
-    from duckgower.host.sessions import advance
+def _lists(items: pa.Array, *sizes: int) -> pa.Array:
+    return pa.LargeListArray.from_arrays(to_arrow(np.cumsum([0, *sizes])), items)
 
+
+def _names_by_side(sides: list[list[str]]) -> pa.Array:
+    names = text_array([name for side in sides for name in side])
+    return _lists(_lists(names, *map(len, sides)), len(sides))
+
+
+@_udf("_gower_advance", _STEP)
+def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
     if len(handle) > 1:
-        raise GowerError("a gower table macro cannot run once for each outer row; move it to a CTE")
+        raise GowerError(
+            "a gower table macro cannot run once for each outer row; store its result in a table, "
+            "or use IN or a join in place of the correlated subquery"
+        )
     before = returned[0].as_py()
-    next_handle, step = advance(handle[0].as_py(), before, call[0])
+    next_handle, step = _sessions().advance(handle[0].as_py(), before, call[0])
     results = dict.fromkeys(_RESULTS, pa.nulls(1))
     if step.rows:
-        rows = _struct(
-            **{name: step.rows[name].combine_chunks() for name in step.rows.column_names}
-        )
-        offsets = to_arrow(np.array([0, len(rows)]))
-        results[call[0]["job"].as_py()] = pa.LargeListArray.from_arrays(offsets, rows)
+        rows = _struct(**{name: _whole(step.rows[name]) for name in step.rows.column_names})
+        results[call[0]["job"].as_py()] = _lists(rows, len(rows))
     return _struct(
         handle=_one(next_handle),
         returned=_one(before + len(step.rows or ())),
-        wants_rows=_one(step.wants_rows),
         is_last=_one(step.is_last),
+        wanted=_names_by_side([loader.names for loader in step.loaders]),
+        doubtful=_names_by_side([loader.doubtful for loader in step.loaders]),
         **results,
     )
 
 
-@_udf("_gower_load", "BIGINT", has_side_effects=True)
-def _load(handle: pa.Array, side: pa.Array, positions: pa.Array, rows: pa.Array) -> pa.Array:
-    from duckgower.host.sessions import load
-
+def _load(*chunked: pa.ChunkedArray) -> pa.Array:
+    handle, side, positions, rows = map(_whole, chunked)
     numbers = to_numpy(positions)
-    edges = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1).tolist(), len(numbers)]
-    for start, stop in pairwise(edges):
-        load(handle[0].as_py(), side[0].as_py(), int(numbers[start]), rows[start:stop])
+    breaks = np.flatnonzero(numbers[1:] - numbers[:-1] != 1) + 1
+    for start, stop in pairwise([0, *breaks.tolist(), len(numbers)]):
+        _sessions().load(handle[0].as_py(), side[0].as_py(), int(numbers[start]), rows[start:stop])
     return positions
+
+
+def _hold(*chunked: pa.ChunkedArray) -> pa.Array:
+    (handle,) = chunked
+    return to_arrow(_sessions().hold(handle[0].as_py(), len(handle)))
+
+
+def _listen(*chunked: pa.ChunkedArray) -> pa.Array:
+    (query,) = chunked
+    return to_arrow(np.full(len(query), listen(query[0].as_py())))
+
+
+UDFS["_gower_load"] = Udf(_load, "BIGINT", has_side_effects=False)
+UDFS["_gower_hold"] = Udf(_hold, "BIGINT", has_side_effects=False)
+UDFS["_gower_listen"] = Udf(_listen, "BIGINT", has_side_effects=False)
 
 
 @_udf("_gower_schema", "BIGINT")

@@ -33,5 +33,5 @@ def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
             {"left_position": matches.left, "right_position": matches.right}
             | score_columns(matches.scores),
         )
-        for matches in reaching(join, request.threshold)
+        for matches in reaching(join, request.threshold, whole_rows=False)
     )
