@@ -10,15 +10,18 @@ from duckgower.compiler.nodes import Node
 from duckgower.database import fixed_sql
 from duckgower.reading.formats import format_sql
 
-_INTEGER_TYPES = "U?[A-Z]*INT(EGER)?|BIGNUM"
-_EXACT_TYPES = rf"{_INTEGER_TYPES}|DECIMAL\([\d,]+\)"
-NUMBER_TYPES = f"{_EXACT_TYPES}|FLOAT|DOUBLE"
+NUMBER_TYPES = r"U?[A-Z]*INT(EGER)?|BIGNUM|DECIMAL\([\d,]+\)|FLOAT|DOUBLE"
 _MEASURED_TYPES = f"{NUMBER_TYPES}|BOOLEAN|DATE|TIME[A-Z_ ]*|INTERVAL"
 _FLOATS = ("FLOAT", "DOUBLE")
 _DATES = ("DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS")
 _ZONED = "TIMESTAMP WITH TIME ZONE"
 _SPACES = "[" + "".join(rf"\x{{{code:X}}}" for code in WHITE_SPACE) + "]+"
-_DIGITS = r"\s*[-+]?\d*\.?\d*\s*"
+_SPELLED_TYPES = (
+    *(("BOOLEAN",), ("FLOAT",), ("DOUBLE",), ("UUID",), ("INTERVAL",), ("DATE",), (_ZONED,)),
+    *(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS"), ("TIMESTAMP_NS",)),
+    *(("TIME_NS", "TIME"), ("TIME WITH TIME ZONE",)),
+)
+"""Beside a label of one of these types, text is cast to the first type of its group."""
 
 
 def has_type(value: Node, pattern: str) -> Node:
@@ -159,20 +162,22 @@ class DuckDB(Dialect):
         return sql.equal(_replace_types(first, ["VARCHAR"], "BLOB"), second)
 
     def spells(self, first: Node, second: Node) -> Node:
-        def from_values(x: Node, y: Node) -> Node:
-            converted = sql.case(
-                (self.is_text_label(x), self.same_value(y, sql.call("trim", self.as_text(x)))),
-                otherwise=self.same_value(x, sql.call("trim", self.as_text(y))),
-            )
-            # A cast to an integer would round 7.4, and would read the code 12E3 as a number.
-            texts = sql.call("concat_ws", sql.text("="), self.exact_text(x), self.exact_text(y))
-            is_digits = sql.call("regexp_full_match", texts, sql.text(f"{_DIGITS}={_DIGITS}"))
-            is_near = sql.equal(sql.try_cast(x, "DOUBLE"), sql.try_cast(y, "DOUBLE"))
-            is_exact = sql.either(has_type(x, _EXACT_TYPES), has_type(y, _EXACT_TYPES))
-            misread = sql.both(is_exact, sql.negated(sql.both(is_digits, is_near)))
-            return sql.case((misread, sql.FALSE), otherwise=sql.call("TRY", converted))
+        def from_texts(type_name: Node, *texts: Node) -> Node:
+            def equal_as(cast: str) -> Node:
+                return sql.equal(*(sql.try_cast(text, cast) for text in texts))
 
-        return self.let([first, second], from_values)
+            # A cast alone would round 7.4 to 7, and would read the code 12E3 as a number.
+            digits = sql.call("regexp_full_match", sql.joined(*texts), sql.text(r"[-+.\d\s]*"))
+            whole = sql.call("coalesce", equal_as("HUGEINT"), sql.TRUE)
+            return sql.case(
+                *((sql.among(type_name, types), equal_as(types[0])) for types in _SPELLED_TYPES),
+                otherwise=sql.both(digits, sql.both(equal_as("DOUBLE"), whole)),
+            )
+
+        first_type, second_type = (sql.call("typeof", each) for each in (first, second))
+        type_name = sql.case((self.is_text_label(first), second_type), otherwise=first_type)
+        texts = (sql.call("trim", self.exact_text(each)) for each in (first, second))
+        return self.let([type_name, *texts], from_texts)
 
     def position(self, value: Node, items: Sequence[str | float]) -> Node:
         options = _list([sql.constant(item) for item in items])
