@@ -12,7 +12,8 @@ from duckgower.jobs.batches import Batch
 from duckgower.jobs.columns import check_names, guessed_columns, needed_columns
 from duckgower.jobs.request import parse_request
 from duckgower.reading.tables import Table, from_structs
-from duckgower.schema.infer import find_markers, is_free_text
+from duckgower.schema.gaps import find_markers
+from duckgower.schema.identifiers import is_free_text
 
 _SHARE_OF_LIMIT = 1 / 6
 """Of DuckDB's memory_limit, what each table may take in Python. Two tables and the interpreter
@@ -115,6 +116,6 @@ class Call:
 
 def _identifies_rows(loader: Loader, typed: str) -> bool:
     for name in loader.outline.names([typed]) & set(loader.names):
-        column = loader.read(0, loader.outline.rows, name).columns[name]
+        column = loader.read(0, loader.outline.rows, [name]).columns[name]
         return is_free_text(column, find_markers(column))
     return False

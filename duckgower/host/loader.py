@@ -132,9 +132,9 @@ class Loader:
             skipped = max(0, start - first)
             yield piece.slice(skipped, stop - first - skipped)
 
-    def read(self, start: int, stop: int, only: str | None = None) -> Table:
-        """Some of the rows, with all the columns that were kept or with only one."""
-        names = self.names if only is None else [only]
+    def read(self, start: int, stop: int, only: Collection[str] | None = None) -> Table:
+        """Some of the rows, with all the columns that were kept or with `only` some."""
+        names = [name for name in self.names if only is None or name in only]
         pieces = [piece.columns for piece in self._pieces(start, stop, names)] if names else []
         columns = dict(self.outline.columns)
         for name, chunks in zip(names, zip(*pieces, strict=True), strict=False):

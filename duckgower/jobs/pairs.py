@@ -7,7 +7,9 @@ from duckgower.errors import GowerError
 from duckgower.jobs.batches import Batch, score_columns
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, optional, share
-from duckgower.joins import reaching
+from duckgower.jobs.sampling import Stored
+from duckgower.jobs.segments import SegmentedJoin
+from duckgower.joins import Join, Matches, reaching
 from duckgower.reading.tables import Table
 
 CHECKS = {"min_overlap": optional(share)}
@@ -20,18 +22,31 @@ def least_overlap(request: Request) -> float:
     return 0.5 if request.threshold and request.measure in ("similarity", "corrected") else 0.0
 
 
-def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+def _threshold(request: Request) -> float:
     if request.threshold is None:
         raise GowerError(
             "threshold is NULL; pairs needs a number from 0 to 1, as in threshold := 0.9"
         )
-    _, join = prepare(request, left, right)
-    join = replace(join, min_overlap=least_overlap(request), overlap_of_fuller=True)
-    return (
-        Batch.of(
-            matches.stop / join.left.size,
-            {"left_position": matches.left, "right_position": matches.right}
-            | score_columns(matches.scores),
-        )
-        for matches in reaching(join, request.threshold, whole_rows=False)
-    )
+    return request.threshold
+
+
+def _with_overlap(join: Join, request: Request) -> Join:
+    return replace(join, min_overlap=least_overlap(request), overlap_of_fuller=True)
+
+
+def _batch(progress: float, matches: Matches) -> Batch:
+    columns = {"left_position": matches.left, "right_position": matches.right}
+    return Batch.of(progress, columns | score_columns(matches.scores))
+
+
+def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
+    threshold, rows = _threshold(request), left.rows
+    join = _with_overlap(prepare(request, left, right)[1], request)
+    found = reaching(join, threshold, whole_rows=False)
+    return (_batch(matches.stop / rows, matches) for matches in found)
+
+
+def run_in_segments(request: Request, left: Stored, right: Stored) -> Iterator[Batch]:
+    threshold, segmented = _threshold(request), SegmentedJoin(request, left, right)
+    segmented.join = _with_overlap(segmented.join, request)
+    return (_batch(progress, matches) for progress, matches in segmented.reaching(threshold))
