@@ -32,14 +32,7 @@ FROM
         FROM (DESCRIBE FROM _gower_empty)
     ),
     (
-        -- No function names a collation, so see what it takes for equal to É.
-        SELECT CASE COLUMNS(*)
-            WHEN 'e' THEN 'strip_accents(lower(value))'
-            WHEN 'e' || chr(769) THEN 'nfc_normalize(lower(value))'
-            WHEN 'é' THEN 'lower(value)'
-            WHEN 'E' THEN 'strip_accents(value)'
-            WHEN 'E' || chr(769) THEN 'nfc_normalize(value)'
-        END
+        SELECT $collation
         FROM (
             SELECT coalesce(any_value(COLUMNS(lambda _gower_column:
                 _gower_column = '_gower_position' OR contains(

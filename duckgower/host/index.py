@@ -16,7 +16,7 @@ from duckgower.database import evaluate, fixed_sql
 from duckgower.encoding import Encoder, NeedsOwnEncoder
 from duckgower.errors import GowerError, Problems, suggest
 from duckgower.host.lookups import as_column, as_fitted, read_lookups, takeable
-from duckgower.host.relations import _fetch, read_rows, read_table, setting
+from duckgower.host.relations import fetch, read_rows, read_table, setting
 from duckgower.jobs.batches import score_columns
 from duckgower.jobs.columns import check_names
 from duckgower.jobs.prepare import checked_attributes, fitted_entries
@@ -54,7 +54,7 @@ def _collations(
     positions = [(at, name) for at, name in enumerate(right.columns, start=1) if name in names]
     probes = ", ".join(f"coalesce(any_value(#{at}), 'É')" for at, _ in positions)
     query = f"SELECT {fixed_sql('collation')} FROM (SELECT {probes} FROM (FROM {{}} LIMIT 0))"
-    found = zip(positions, _fetch(con, query, source).columns, strict=True)
+    found = zip(positions, fetch(con, query, source).columns, strict=True)
     return {name: each[0].as_py() for (_, name), each in found if each[0].is_valid}
 
 
