@@ -66,7 +66,7 @@ def test_a_column_left_out_is_a_gap_and_text_is_read_as_in_a_join(sales):
     index, expected = duckgower.Index(sales, "sales"), by_sql(sales)
     assert index.knn({"city": "Köln", "area": 50}).to_pylist() == expected.to_pylist()
     typed = {"CITY": " KÖLN", "area": "50", "grade": "NA", "rate": "n/a", "is_new": float("nan")}
-    assert answers(index.knn(typed)) == answers(expected)
+    assert answers(index.knn(typed)) == answers(index.knn(pd.Series(typed))) == answers(expected)
 
 
 def test_a_value_is_never_cut_to_fit_the_column(sales):

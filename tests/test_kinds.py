@@ -6,6 +6,7 @@ import pytest
 import reference
 from conftest import create, refusal, rows, similarities, store, store_schema
 
+from duckgower import GowerWarning
 from duckgower.database import evaluate, fixed_sql
 from duckgower.encoding import encode, sets
 from duckgower.host import pairwise
@@ -166,6 +167,13 @@ def test_a_limit_reads_a_time_without_a_zone_in_the_sessions(con):
         assert allowed(con, "INTERVAL 1 HOUR", tables) == {(1, 1)}
 
 
+@pytest.mark.parametrize("day", ["DATE '2024-01-31'", "TIMESTAMP_NS '2024-01-31'", "'31/01/2024'"])
+def test_a_few_seconds_between_whole_days_get_a_warning(con, day):
+    store_limited(con, day, day)
+    with pytest.warns(GowerWarning, match="x: within allows 90 seconds.*INTERVAL 90 DAY"):
+        assert allowed(con, 90) == {(1, 2)}
+
+
 def test_a_limit_takes_the_gaps_of_a_weightless_attribute(con):
     store_limited(con, "5", "5", "999", "999")
     x = {"attribute": "x", "weight": 0, "missing_values": ["999"]}
@@ -179,7 +187,6 @@ def test_a_limit_takes_the_gaps_of_a_weightless_attribute(con):
         ("'oak'", {}, "a limit needs a number, a time or a point"),
         ("[1, 2]", {}, "a limit needs a number, a time or a point"),
         ("23", {"period": 24}, "does not go round a circular attribute"),
-        ("DATE '2024-01-01'", {}, "write INTERVAL 90 DAY"),
     ],
 )
 def test_a_limit_that_would_mislead_is_refused(con, cell, row, message):

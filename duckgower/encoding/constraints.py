@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
+from duckgower.arrays import Floats
 from duckgower.database import evaluate
 from duckgower.encoding.kinds import KINDS, Encoded, Fitted, Kind, Sides
 from duckgower.encoding.vocabulary import fit_labels
-from duckgower.errors import GowerError
+from duckgower.errors import GowerError, warn
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import Attribute
@@ -17,6 +19,7 @@ from duckgower.schema.fit import fill_schema
 from duckgower.schema.scales import Ruler, Shape
 
 _SECONDS_IN_A_DAY = 86_400
+_JUDGED_ROWS = 1000
 
 
 def _constraint(name: str, kind: str, shape: Shape) -> Attribute:
@@ -70,11 +73,19 @@ def limit_attribute(name: str, table: Table, known: Iterable[Attribute | Entry])
     return replace(limit, missing_values=entry.missing_values or (), format=entry.format)
 
 
-def check_reach(kind: pa.DataType, reach: float) -> None:
-    if pa.types.is_date(kind) and 0 < reach < _SECONDS_IN_A_DAY:
-        raise GowerError(
-            f"a limit on a time counts in seconds, and {reach:g} seconds is less than the day "
-            f"between two dates; write INTERVAL {reach:g} DAY, or 0 for the same day"
+def counts_days(column: Column, seconds: Floats) -> bool:
+    """Whether a column holds dates without a time of day, judged by its first rows."""
+    known = seconds[:_JUDGED_ROWS][~np.isnan(seconds[:_JUDGED_ROWS])]
+    is_time = column.family in ("time", "text")
+    return bool(is_time and known.any() and not (known % _SECONDS_IN_A_DAY).any())
+
+
+def warn_of_unit(name: str, reach: float) -> None:
+    """For a column that counts days: its limit may have been meant in days too."""
+    if 0 < reach < _SECONDS_IN_A_DAY:
+        warn(
+            f"{name}: within allows {reach:g} seconds, but the column holds whole days; "
+            f"if you meant days, write INTERVAL {reach:g} DAY, or in Python a timedelta"
         )
 
 

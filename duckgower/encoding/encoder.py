@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from duckgower.arrays import Floats
 from duckgower.encoding.constraints import (
     CONSTRAINTS,
-    check_reach,
+    counts_days,
     key_attribute,
     limit_attribute,
+    warn_of_unit,
 )
 from duckgower.encoding.kinds import KINDS, Encoded, Sides
 from duckgower.encoding.rules import build_model
@@ -96,7 +97,7 @@ class Encoder:
             with problems.at(f"within {name!r}"):
                 self._attributes.append(limit_attribute(name, right, [*attributes, *entries]))
         problems.check()
-        self._limited = {name: right.column(name).type for name in limited}
+        self._limited = tuple(limited)
         self._model = build_model(self._attributes)
         self._readers: dict[int, Callable[[Column], Encoded]] = {}
 
@@ -109,6 +110,8 @@ class Encoder:
             return fitted.right
 
         self.right = self._rows(fit, right.rows)
+        limits = zip(limited, self.right.values[len(attributes) + len(keys) :], strict=True)
+        self._in_days = [name for name, values in limits if counts_days(right.column(name), values)]
 
     def _rows(self, read: Callable[[int], Encoded], rows: int) -> Rows:
         """Read every column, and report all that cannot be read."""
@@ -134,12 +137,10 @@ class Encoder:
         """The rules, with the greatest difference allowed in each limited column."""
         if not limits:
             return self._model
-        rules, problems = self._model.rules.copy(), Problems(self._subject)
-        for index, (name, kind) in enumerate(self._limited.items(), -len(self._limited)):
-            with problems.at(f"within {name!r}"):
-                check_reach(kind, limits[name])
-                rules["reach"][index] = limits[name]
-        problems.check()
+        rules = self._model.rules.copy()
+        rules["reach"][-len(self._limited) :] = [limits[name] for name in self._limited]
+        for name in self._in_days:
+            warn_of_unit(name, limits[name])
         return self._model._replace(rules=rules)
 
     def encode(self, left: Table) -> Rows:

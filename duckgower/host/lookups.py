@@ -36,8 +36,14 @@ _OWN_TYPES: dict[pa.DataType, set[type]] = {
 """The Python values that a column of each type takes as they are. Others keep their own type."""
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.datetime64):
+        return value.astype("datetime64[us]").item()
+    return str(value) if isinstance(value, UUID) else value
+
+
 def _inferred(values: list[Any]) -> pa.Array:
-    values = [str(value) if isinstance(value, UUID) else value for value in values]
+    values = [*map(_plain, values)]
     if any(isinstance(value, datetime) for value in values):  # Arrow would cut them to dates.
         values = [datetime(*x.timetuple()[:3]) if type(x) is date else x for x in values]
     try:
@@ -55,11 +61,11 @@ def _array(name: str, values: list[Any], like: Column | None) -> pa.Array:
     if like is not None and _fits(values, like.type):
         try:
             return pa.array(values, like.type)
-        except (pa.ArrowInvalid, OverflowError):
+        except (ValueError, OverflowError):
             pass  # The number has too many digits for the column, so it keeps its own type.
     try:
         return _inferred(values)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
         raise GowerError(
             f"the values of {name!r} are not of one SQL type ({error}); pass numbers, texts, "
             "dates, lists, or for a point {'lat': ..., 'lon': ...}"
@@ -104,6 +110,8 @@ def takeable(values: pa.Array) -> pa.Array:
 
 def read_lookups(rows: Any, right: Table) -> tuple[int, dict[str, pa.Array]]:
     """How many rows there are, and their columns, named as in `right` where it has them."""
+    if hasattr(rows, "iloc") and rows.ndim == 1:  # one row of a pandas frame
+        rows = rows.to_dict()
     if isinstance(rows, Mapping):
         return 1, _from_dicts([rows], right)
     if isinstance(rows, list | tuple):
