@@ -33,7 +33,7 @@ _NO_ROWS, _NO_SCORES = np.empty(0, np.int64), np.empty((COMPARED + 1, 0))
 
 class _Search(NamedTuple):
     encoder: Encoder
-    index: joins.Index | None
+    built: joins.Index | None
 
 
 def _as_result(column: Column) -> pa.Array:
@@ -190,7 +190,7 @@ class Index:
         join = joins.Join(
             *(search.encoder.model(limits), left, search.encoder.right),
             *(request.measure, request.min_overlap, request.threads),
-            index=search.index,
+            index=search.built,
         )
         found = [
             (each.left, each.right, each.rank, each.scores)
