@@ -1,7 +1,6 @@
 """Puts the UDFs and macros into a DuckDB database."""
 
 import threading
-import uuid
 from os import PathLike
 from string import Template
 from typing import Any
@@ -59,9 +58,8 @@ def _create_udfs(con: duckdb.DuckDBPyConnection) -> None:
 def _macros(quoted_catalog: str) -> str:
     """The statements that create all macros. Any other `$name` in them stands for sql/name.sql."""
     template = Template("\n".join(map(fixed_sql, _MACRO_FILES)))
-    values = {"gower": quoted_catalog, "database": str(uuid.uuid4())}
-    included = {name: fixed_sql(name) for name in template.get_identifiers() if name not in values}
-    return template.substitute(values | included)
+    included = {name: fixed_sql(name) for name in template.get_identifiers() if name != "gower"}
+    return template.substitute(included, gower=quoted_catalog)
 
 
 def register(
