@@ -139,6 +139,7 @@ def test_totals_are_found_without_their_word_or_their_sum(con, tmp_path, text):
         "shop,sales\na,10\nb,20\nc,30\nd,60\n",
         "red,small,Lyon\nred,large,Lyon\nblue,small,Bern\n",
         "5,a,x\n7,b,y\n9,c,y\n",
+        "looks,age\nAverage,20\nGood,40\nPoor,30\nGood,20\nAverage,30\n",
         "shop,,\na,4,x\nb,5,x\n",
         "a,2020,2021\nb,1999,2000\nc,2001,2003\n",
         "shop,town,\na,x,\nb,x,\nc,y,\n",

@@ -55,6 +55,7 @@ def test_a_word_for_no_answer_among_numbers_is_a_gap_with_a_warning(word):
         ("x", "JFK|LGA|NA", ("NA",), False),
         ("x", "M|F| NA", (" NA",), False),
         ("state", "NY|TX|NA", ("NA",), False),
+        ("x", "NY|TX|CA|NA", ("NA",), False),
         ("x", "FR|ZA|NA", (), True),
         ("x", "EMEA|APAC|NA", (), True),
         ("x", "oak|elm|#REF!", ("#REF!",), False),

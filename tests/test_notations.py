@@ -193,6 +193,8 @@ def test_both_tables_get_one_reading(left, right, first):
         "007|012|113",
         "Jan|Feb|Mar",
         "5'11|6'2",
+        "May 12-14|June 3-15",
+        "5 hours|6 hours|7 hours|4 or less hours",
         "Jan 15|Feb 03",
         "12B|14B|15",
         "555-0101|555-0102",
@@ -209,6 +211,7 @@ def test_codes_and_words_with_digits_stay_labels(texts):
     [
         ("1|2|3|Studio", "Studio"),
         ("0.5|0.25|<0.01|0.75", "<0.01"),
+        ("0|0|0.25|0|1.5|TR", "TR"),
         ("$5|$6|€7", "€7"),
         ("1.5 kg|2.5 kg|500 g", "500 g"),
         ("25/12/2020|26/12/2020|12/27/2020", "12/27/2020"),

@@ -89,6 +89,11 @@ def cell(column: Column, row: int) -> str | None:
     return (str(value).strip() or None) if value.is_valid else None
 
 
+def is_lone(column: Column, row: int) -> bool:
+    """Whether no other row holds this row's text."""
+    return bool(column.text_counts[column.texts[1][row]] == 1)
+
+
 def known(numbers: Floats) -> Floats:
     gaps = np.isnan(numbers)
     return numbers[~gaps] if gaps.any() else numbers

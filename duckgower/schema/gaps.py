@@ -21,6 +21,14 @@ GAP_WORD = (
 """A gap among numbers, though `none` may as well mean 0. So it gets a warning."""
 NUMBER_GAP = "|".join([MARKER, DASH, _ABBREVIATION, GAP_WORD])
 
+_COUNTRIES = (
+    "A[DEFGILMNOQRSTUWXZ]|B[ABDEFGHIJLMNOQRSTVWYZ]|C[ACDFGHIKLMNORUVWXYZ]|D[EJKMOZ]|E[CEGHRSTU]"
+    "|F[IJKMOR]|G[ABDEFGHILMNPQRSTUWY]|H[KMNRTU]|I[DELMNOQRST]|J[EMOP]|K[EGHIMNPRWYZ]"
+    "|L[ABCIKRSTUVY]|M[ACDEFGHKLMNOPQRSTUVWXYZ]|N[ACEFGILOPRUZ]|O[CM]|P[AEFGHKLMNRSTWY]|QA"
+    "|R[EOSUW]|S[ABCDEGHIJKLMNORSTVXYZ]|T[CDFGHJKLMNORTVWZ]|U[AGKMSYZ]|V[ACEGINU]|W[FS]|Y[ET]"
+    "|Z[AMW]"
+)
+"""The two-letter codes of ISO 3166, with UK and those of the continents."""
 _REGIONS = r"EMEA|APAC|LATAM|EU"
 
 
@@ -34,8 +42,9 @@ def na_may_be_a_label(column: Column) -> bool:
     if not column.is_text or re.search(r"\b(state|province)\b", name_words(column.name)):
         return False
     labels = Texts.of(column).sample()
-    labels = labels.where(~labels.matches(f"{MARKER}|NO|SI|JA|OK"))
-    return 2 * len(labels.matching("[A-Z]{2}")) > len(labels) or len(labels.matching(_REGIONS)) > 0
+    labels = labels.where(~labels.matches(f"{MARKER}|NO|SI"))
+    are_countries = len(labels.matching(_COUNTRIES)) > 0.75 * len(labels)
+    return are_countries or len(labels.matching(_REGIONS)) > 0
 
 
 def gap_markers(column: Column, judge: Column, levels: tuple[str, ...] | None = None) -> list[str]:

@@ -27,9 +27,9 @@ _KEY_NAME = re.compile(
     rf"(.* )?(id|uu?id|guid|pk|identifier|identifiant|ssn|isbn|ean|upc|sku|imei|iban|barcode)"
     rf"|id \w+|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})"
     rf"|(id|n ° |nº |numero ?|número ?|numéro ?)({_THINGS})"
-    rf"|(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?"
 )
 """Names, as name_words gives them, that only a key has. `lipid` and `education_num` are none."""
+_PHONE_NAME = re.compile(rf"(.* )?((tele)?phone|mobile|fax)( ?({_NUMBER}))?")
 _LOOSE_KEY_NAME = re.compile(
     rf"(.* )?({_NUMBER}|key|ref|idx|sno|seqn)|index|row(num|no)|\w+(?<![aeiou])id"
 )
@@ -44,6 +44,7 @@ _POSTCODE = re.compile(
 _CODE_NAME = re.compile(
     r"(?!.*\bof )(.* )?(code|cd)|(area|country|dial|item|prod(uct)?|status)code"
 )
+_LEAST_PHONE_NUMBER = 1_000_000
 
 
 def is_made_up(name: str) -> bool:
@@ -127,6 +128,8 @@ def _is_postcode(suspect: Suspect) -> bool:
 def _is_key(suspect: Suspect) -> bool:
     if suspect.column.sql_type == "UUID" or suspect.words.endswith(" id"):
         return True
+    if suspect.is_named(_PHONE_NAME):  # It may as well be a bill, or a count.
+        return suspect.is_whole and bool((suspect.numbers >= _LEAST_PHONE_NUMBER).all())
     return suspect.is_named(_KEY_NAME) and (suspect.column.family == "text" or suspect.is_whole)
 
 
@@ -138,7 +141,8 @@ def _may_be_key(suspect: Suspect) -> bool:
     """Its name only hints at a key, so its place or its length must back that up."""
     is_hinted = suspect.is_named(_LOOSE_KEY_NAME) and not suspect.is_named(_WORDS_IN_ID)
     is_hinted = is_hinted or _is_code(suspect)
-    is_backed = suspect.is_first or len(suspect.column) >= ROWS_TO_BE_SURE
+    is_long = len(suspect.column) >= ROWS_TO_BE_SURE and suspect.words not in ("number", "num")
+    is_backed = suspect.is_first or is_long
     return is_hinted and is_backed and suspect.is_whole and suspect.all_differ
 
 

@@ -125,6 +125,8 @@ def _text_kind(entry: Entry, sides: Sides) -> Entry:
     if Survey(texts, NUMBER_GAP).has_quantities:
         if _has_leading_zeros(texts):
             return noted(labels, "digits with leading zeros are codes")
+        if texts.sample().all_match(rf"\d+-|{MARKER}"):
+            return labels  # Age groups, and not an accountant's losses.
         return as_quantity(entry, sides.own, sides.other, sides.habits)
     if _holds_lists(texts):
         remedy = "in a view, cast them to VARCHAR[] for sets, or to FLOAT[] for vectors"

@@ -17,6 +17,7 @@ from duckgower.schema.evidence import (
     Texts,
     cell,
     doubted,
+    is_lone,
     known,
     sample,
     sql_name,
@@ -42,13 +43,9 @@ def _holds_headings(columns: Sequence[Column], row: int) -> bool:
     cells = [(column, text) for column in columns if (text := cell(column, row))]
     return any(column.is_text for column, _ in cells) and all(
         re.fullmatch(r"(19|20)\d\d(\.0)?", text)
-        or (column.is_text and any(map(str.isalpha, text)) and _is_lone(column, row))
+        or (column.is_text and any(map(str.isalpha, text)) and is_lone(column, row))
         for column, text in cells
     )
-
-
-def _is_lone(column: Column, row: int) -> bool:
-    return bool(column.text_counts[column.texts[1][row]] == 1)
 
 
 def _lines_above_headings(table: Table) -> int:

@@ -101,6 +101,8 @@ def _time_formats(text: str) -> Iterator[tuple[str, str]]:
     for order in _ORDERS:
         if order == "by" and separators[1:2] == [" "]:
             continue  # May 12 is a day.
+        if order == "bdy" and separators[1:3] == [" ", "-"]:
+            continue  # May 12-14 is three days.
         if len(order) == len(fields) and all(
             map(re.fullmatch, [_FIELDS[each] for each in order], fields)
         ):

@@ -125,7 +125,7 @@ def with_sentinels(
     if not cells:
         return entry, values
     doubt = (
-        f"{' and '.join(cells)} is taken as a gap, as it lies apart from the other values; if it "
+        f"{' or '.join(cells)} is taken as a gap, as it lies apart from the other values; if it "
         "is real, set missing_values to [] and min and max to NULL in the schema from gower.fit"
     )
     return doubted(with_gaps(entry, cells), doubt), values

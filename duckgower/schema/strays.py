@@ -28,23 +28,23 @@ class Strays:
     reading: Reading
 
 
+def _has_decimals(texts: Texts) -> bool:
+    return bool(texts.matches(r".*\d[.,/]\d.*").any())
+
+
 def are_codes(strays: Strays) -> bool:
     """A1 and PC 1790 among whole numbers, or X and Y."""
-    is_whole = (not strays.reading.is_time and strays.read.mostly(r"\d+")) or not len(strays.read)
+    is_whole = not strays.reading.is_time and strays.read.all_match(r"\d+(?:[eE]\d+)?")
     code = r".*\pL.*\d.*|.*\d.*\pL.*|\p{Lu}{1,4}|\d+(?:[-/ ]\d+)+|\d+(?:\.\d+){2,}"
-    amount = r"\d+[.,]\d+.?\pL+"
-    return is_whole and strays.texts.mostly(code) and not strays.texts.matches(amount).any()
+    is_coded = strays.texts.mostly(code) and not strays.texts.matches(r"\d+[.,]\d+.?\pL+").any()
+    return is_coded and (is_whole or not len(strays.read))
 
 
 def _are_open_ends(strays: Strays) -> bool:
     """3+ beside 0, 1 and 2, or `< 1 year` beside `2 years`."""
     is_few = len(strays.texts) + len(strays.read) <= _FEW_LABELS
-    has_decimals = strays.read.matches(r".*\d[.,/]\d.*").any()
-    return (
-        is_few
-        and not has_decimals
-        and strays.texts.all_match(r"[<>≤≥].*|.*\d\+.*|\d+ ?- ?\d+[^-]*")
-    )
+    open_end = r"[<>≤≥].*|.*\d\+.*|\d+ ?- ?\d+[^-]*|(?i:.*\b(?:less|more|fewer|over|under)\b.*)"
+    return is_few and not _has_decimals(strays.read) and bool(strays.texts.matches(open_end).any())
 
 
 def _only_resemble_quantities(strays: Strays) -> bool:

@@ -13,7 +13,7 @@ from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table
 from duckgower.reading.text import text_array
 from duckgower.schema.entry import Entry
-from duckgower.schema.evidence import Texts, cell, known, sql_name, sql_text
+from duckgower.schema.evidence import Texts, cell, is_lone, known, sql_name, sql_text
 
 _FOOTER_ROWS = 4
 """Totals stand in the first row, or in one of the last, above a blank row and a note."""
@@ -74,7 +74,9 @@ def _labelled(
     for row, column in labels.items():
         word = (cell(column, row) or "").strip(" :").lower()
         if word in ("average", "mean"):
-            is_total = any(each.averages_to(row, list(labels)) for each in amounts)
+            is_total = is_lone(column, row) and any(
+                each.averages_to(row, list(labels)) for each in amounts
+            )
         else:
             is_total = any(each.adds_up_to(row, list(labels)) for each in amounts)
         # Subtotals above it, or rows that were left out, keep a total from adding up.
