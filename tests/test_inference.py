@@ -147,7 +147,7 @@ def test_a_sentinel_in_the_left_table_alone_is_a_gap():
 
 KEYS = (
     "CustomerID|Customer ID|customer-id|custid|USERID|ID_CLIENTE|CLIENTNUM|account_number|EMPNO"
-    "|Invoice No.|Order #|Kundennummer|N° client|o_orderkey|ISBN|Phone|guid"
+    "|Invoice No.|Order #|Kundennummer|N° client|o_orderkey|ISBN|guid"
 )
 ROW_NAMES = "Unnamed: 0|__index_level_0__|row.names|level_0"
 
@@ -179,6 +179,7 @@ def test_a_name_that_hints_at_a_key_counts_in_the_first_column(name):
         "number of rooms",
         "lines_of_code",
         "mobile_minutes",
+        "iPhone",
         "zipper",
         "customers",
         "income",
@@ -200,6 +201,10 @@ def test_a_measurement_is_kept_whatever_its_name_resembles(name):
 def test_a_hint_of_a_key_needs_whole_numbers_that_all_differ(name, values):
     entry, _ = infer_one(values, name)
     assert (entry.kind, entry.weight) == ("quantitative", 1)
+
+
+def test_telephone_numbers_are_left_out():
+    assert infer_one([2125550101, 3105550188], "Home phone")[0].weight == 0
 
 
 def test_a_table_without_headings_has_no_row_names():

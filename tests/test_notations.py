@@ -195,6 +195,7 @@ def test_both_tables_get_one_reading(left, right, first):
         "5'11|6'2",
         "May 12-14|June 3-15",
         "5 hours|6 hours|7 hours|4 or less hours",
+        "20-|30-|40-",
         "Jan 15|Feb 03",
         "12B|14B|15",
         "555-0101|555-0102",

@@ -14,13 +14,10 @@ from duckgower.reading.labels import folded
 from duckgower.schema.entry import Entry
 from duckgower.schema.evidence import Texts, doubted, noted, with_gaps, with_kinds
 from duckgower.schema.gaps import DASH, MARKER, NUMBER_GAP, find_markers, gap_markers
-from duckgower.schema.identifiers import is_free_text
 from duckgower.schema.notation import Survey
 from duckgower.schema.quantities import as_quantity
 from duckgower.schema.scales import NUMERIC_KINDS
 from duckgower.schema.ties import Habits
-
-__all__ = ["Sides", "find_markers", "gap_markers", "guess_kind", "is_free_text", "with_reading"]
 
 _LEAST_VECTOR = 3
 """Two floats are as likely a point or a range."""
