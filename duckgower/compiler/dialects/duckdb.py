@@ -145,7 +145,7 @@ class DuckDB(Dialect):
 
     def trimmed(self, text: Node) -> Node:
         # Most text starts and ends with a printed ASCII character, which is quick to see.
-        codes = (sql.call("unicode", end) for end in (text, sql.call("right", text, 1)))
+        codes = (sql.call("unicode", end) for end in (text, sql.call("array_extract", text, -1)))
         low, high = sql.number(ord("!")), sql.number(ord("~"))
         printed = (exp.Between(this=code, low=low, high=high) for code in codes)
         ends = sql.text(f"^{_SPACES}|{_SPACES}$")

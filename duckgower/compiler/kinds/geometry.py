@@ -14,10 +14,10 @@ from duckgower.compiler.kinds.base import Kind, Side, graded, read_once
 from duckgower.compiler.kinds.cells import is_marker
 from duckgower.compiler.nodes import Node
 from duckgower.measures import EARTH_RADIUS
+from duckgower.reading.columns import LATITUDE_NAMES, LONGITUDE_NAMES
 from duckgower.reading.vectors import MAX_VECTOR_SIZE
 from duckgower.schema.attributes import Attribute
 
-LATITUDE_NAMES, LONGITUDE_NAMES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 _GEOMETRY_POINT = r"^POINT(?: Z| M| ZM)? (?:EMPTY|\((\S+) ([^ )]+))"
 _GAP = sql.cast(sql.call("list_value"), "DOUBLE[]")
 _NAN = sql.cast(sql.text("NaN"), "DOUBLE")

@@ -28,9 +28,10 @@ def _read(dialect: Dialect, attribute: Attribute, column: Node) -> Side:
 def _similarity(dialect: Dialect, attribute: Attribute, left: Side, right: Side) -> Node:
     def same(a: Node, b: Node, x: Node, y: Node, x_text: Node, y_text: Node) -> Node:
         texts = dialect.is_text_label(a), dialect.is_text_label(b)
+        known = sql.both(sql.not_null(x), sql.not_null(y))
         return sql.case(
             (sql.both(*texts), sql.equal(dialect.exact_text(x_text), dialect.exact_text(y_text))),
-            (sql.either(*texts), dialect.spells(x, y)),
+            (sql.either(*texts), sql.case((known, dialect.spells(a, b)))),
             otherwise=dialect.same_value(x, y),
         )
 
