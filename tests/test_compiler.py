@@ -386,6 +386,13 @@ def test_joins_take_ctes_empty_tables_and_any_k(plain):
     assert types == [*["STRUCT(x BIGINT)"] * 2, "BIGINT", *["DOUBLE"] * 4, "INTEGER"]
 
 
+def test_joins_leave_a_files_dates_for_the_format_to_read(plain, tmp_path):
+    install(plain, {"day": DAYS | {"format": "%d/%m/%y"}})
+    file = tmp_path / "days.csv"
+    file.write_text("id,day\n1,31/01/16\n2,02/02/16\n")
+    assert rows(plain, f"SELECT similarity FROM p_pairs('{file}', threshold := 0)") == [(0.8,)]
+
+
 def test_scalars_may_stand_in_an_outer_join(plain):
     install(plain, {"x": NUMBER})
     join = "range(3) a(x) LEFT JOIN range(1) b(x) ON p_corrected(a, b) >= 0.9"

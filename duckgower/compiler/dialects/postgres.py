@@ -124,7 +124,7 @@ class Postgres(Dialect):
         return self.exact_text(sql.call("lower", sql.collated(letters, "und-x-icu")))
 
     def spells(self, first: Node, second: Node) -> Node:
-        return sql.NULL  # Such a query is refused, as `=` does not take text beside another type.
+        return sql.FALSE  # Such a query is refused, as `=` does not take text beside another type.
 
     def power(self, distance: Node, exponent: float) -> Node:
         # A result that underflows is an error here.
