@@ -19,8 +19,9 @@ from duckgower.reading.text import text_array
 from duckgower.schema.entry import Entry
 from duckgower.schema.gaps import find_markers
 from duckgower.schema.infer import left_markers
-from duckgower.schema.quantities import Habits, as_quantity
+from duckgower.schema.quantities import as_quantity
 from duckgower.schema.scales import NUMERIC_KINDS
+from duckgower.schema.ties import Habits
 
 _NONE = type(None)
 _OWN_TYPES: dict[pa.DataType, set[type]] = {
