@@ -131,10 +131,12 @@ _gower_calls AS MATERIALIZED (
         'temp_directory':
             if(current_setting('temp_file_encryption'), '', current_setting('temp_directory')),
         'shows_progress': current_setting('enable_progress_bar_print'),
-        -- DuckDB evaluates this while it plans, on the thread that issued the query.
-        'ticket': _gower_listen(epoch_us(now()))
+        'ticket': _gower_ticket
     } AS _gower_call
     FROM
+        -- DuckDB evaluates this first, on the thread that issued the query. now() tells queries
+        -- apart, and has a prepared statement bound anew. The parameter keeps CREATE MACRO off it.
+        repeat(_gower_listen(epoch_us(now()), _gower_schema_name), 1) _gower_t(_gower_ticket),
         $gower._check_width(
             if(_gower_schema_name IS NULL, '_gower_left', '_gower_nothing'), _gower_arguments
         ),

@@ -36,7 +36,8 @@ class _Handler:
         try:
             self.wrapped(number, frame)
         except BaseException as error:
-            _Tickets.last_interrupted = _Tickets.last
+            _Tickets.last_interrupted, _Tickets.open = _Tickets.last, set()
+            _unwrap(None)
             if caller := _caller_of_duckdb(frame):
                 _raise_in(caller, error)
             raise

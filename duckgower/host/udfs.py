@@ -136,7 +136,7 @@ def _hold(*chunked: pa.ChunkedArray) -> pa.Array:
 
 
 def _listen(*chunked: pa.ChunkedArray) -> pa.Array:
-    (query,) = chunked
+    query = chunked[0]
     return to_arrow(np.full(len(query), listen(query[0].as_py())))
 
 
