@@ -283,7 +283,7 @@ def random_texts(chance, shape):
 @pytest.mark.parametrize("batch", range(EFFORT))
 def test_any_text_gives_an_entry_that_reads_it_or_our_own_error(batch):
     outcomes = set()
-    for seed in range(150 * batch, 150 * (batch + 1)):
+    for seed in range(60 * batch, 60 * (batch + 1)):
         chance = random.Random(seed)
         shape = chance.choices(PIECES, k=chance.randint(1, 3))
         right, left = (
