@@ -81,6 +81,11 @@ class Rows(NamedTuple):
         members = len(self.members) / len(self.offsets)
         return len(self.values) * (1 + members) + len(self.coordinates) / max(1, self.size)
 
+    @property
+    def largest_set(self) -> int:
+        """The most members that a set or text in the pool has."""
+        return int(np.diff(self.offsets).max())
+
     def take(self, rows: Integers) -> "Rows":
         """Some of the rows. They share the pools."""
         return self._replace(values=self.values.take(rows, axis=1))

@@ -78,7 +78,7 @@ def points(latitudes, longitudes):
 def test_leaves_that_are_put_off_give_the_same_rows(work, measure):
     random = np.random.default_rng(1)
     values = np.where(
-        random.random((90, 12_000)) < 0.1, np.nan, random.integers(4, size=(90, 12_000))
+        random.random((90, 20_000)) < 0.1, np.nan, random.integers(4, size=(90, 20_000))
     )
     values[:, 100:200] = values[:, :100]
     columns = {f"x{index}": column for index, column in enumerate(values)}
@@ -138,6 +138,36 @@ def test_posting_lists_of_labels_lose_no_row_and_no_tie(work, measure, gaps):
     columns = {name: gapped(random, random.zipf(1.1, 9000) % 5000, gaps) for name in "abcd"}
     assert_exact(make_join(columns, [Entry(name, "qualitative") for name in columns], measure), k=5)
     assert work["refined"]
+    assert work["tied"] or gaps
+
+
+@each_measure
+@pytest.mark.parametrize("kind", ["qualitative", "set"])
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_rows_with_nothing_in_common_are_not_all_scored(work, measure, kind, gaps):
+    random = np.random.default_rng(11)
+    values = random.integers(9000, size=(2, 4000, 1) if kind == "set" else (2, 4000))
+    columns = {
+        name: gapped(random, list(each), gaps) for name, each in zip("ab", values, strict=True)
+    }
+    join = make_join(columns, [Entry("a", kind), Entry("b", kind, weight=1.7)], measure)
+    assert_exact(join, k=5)
+    assert work["tied"] or measure == "upper_bound"
+
+
+def test_seeds_leave_few_rows_to_score(work):
+    values = dict(zip("xyz", np.random.default_rng(12).random((3, 30_000)), strict=True))
+    entries = [Entry(name, "quantitative", min=0, max=1) for name in values]
+    assert_exact(make_join(values, entries, left_rows=300), k=5)
+    assert work["scored"] < 2 * work["seeded"]
+
+
+@pytest.mark.parametrize("k", [8, 9, 64, 65, 5000])
+def test_any_k_is_served_with_or_without_seeds(k):
+    random = np.random.default_rng(13)
+    columns = {name: gapped(random, random.integers(30, size=3000)) for name in "xyz"}
+    entries = [Entry(name, "quantitative", min=0, max=29) for name in columns]
+    assert_exact(make_join(columns, entries, left_rows=40), k)
 
 
 @each_measure

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from duckgower.errors import GowerError
 
@@ -59,12 +61,36 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+    """The code of a function that only kernels call. Numba would optimise it and turn it into
+    machine code, and then do both again in each caller, which makes compiling much slower."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Callers get a copy that is made now.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _LinkedOnlyCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _LinkedOnlyCompiler}
+
+
 def inlined(function: Function) -> Function:
     """Compile a function into each place where a kernel calls it."""
-    compile_ = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, compile_(function))
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
 
 
 def subroutine(function: Function) -> Function:
     """Compile a large function that kernels call from several places."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_INTERNAL)(function))

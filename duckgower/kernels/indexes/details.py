@@ -33,6 +33,7 @@ DETAILED = np.dtype(
 
 _LISTED_LABELS = 500
 """With more values than this, each bin of a label holds too many for its code to rule much out."""
+_MOST_LABELS = 1 << 24  # Lists are found by a label's number, so it must be small and whole.
 _LABEL_SAMPLE = 4096
 _PLANES = {Shape.LABEL: 0, Shape.SET: 1, Shape.VECTOR: 2, Shape.POINT: 3}
 
@@ -55,15 +56,14 @@ class Seats(NamedTuple):
     seat: Integers
     """block · LANES + lane"""
     leaf: Integers
-    """Counted from the first of these leaves."""
-    first_blocks: Integers
-    """By leaf."""
+    leaf_seat: Integers
+    """The seat, counted from the leaf's first."""
 
 
 def _is_listed_label(values: Floats) -> bool:
     if len(np.unique(values[:: max(1, len(values) // _LABEL_SAMPLE)])) <= _LISTED_LABELS:
         return False
-    return bool(np.all((values.astype(np.uint32) == values) | np.isnan(values)))
+    return bool(np.all((values.astype(np.uint32) % _MOST_LABELS == values) | np.isnan(values)))
 
 
 def detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
@@ -94,8 +94,7 @@ def new_arrays(model: Model, rules: NDArray[Any], blocks: int) -> tuple[Singles,
 
 
 def _lists(tokens: Integers, owners: Integers, seats: Seats) -> Lists:
-    in_leaf = seats.seat - seats.first_blocks[seats.leaf] * LANES
-    return invert(tokens, seats.leaf[owners], in_leaf[owners], len(seats.first_blocks))
+    return invert(tokens, seats.leaf[owners], seats.leaf_seat[owners])
 
 
 def fill_details(

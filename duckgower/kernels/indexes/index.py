@@ -32,10 +32,11 @@ POSITION, NEXT_TWIN, VALUES = range(3)
 """The columns of Index.rows: a row's position in the table, that of the next row with the same
 values or -1, and then its values."""
 
-CACHE_BYTES = 400_000
-"""What fits in a core's own cache with room to spare. A leaf is no larger."""
-
-_FEWEST_BLOCKS = 4  # in a leaf of very wide rows
+_LEAF_VECTOR_BYTES = 400_000  # A leaf's vectors fit in a core's own cache, with room to spare.
+_FEWEST_BLOCKS = 4  # in a leaf of very long vectors
+_MOST_BOXED_AXES = 24
+"""A split narrows one axis, so with more than this the box around a block rules out little. It then
+pays to fill each block, whatever splits it straddles."""
 _TASK_ROWS = 1 << 17  # One thread takes about this many rows at a time, and can stop in between.
 _AHEAD = 8  # A row's place in Index.rows is fetched this many rows before it is written.
 
@@ -53,10 +54,13 @@ class Index(NamedTuple):
     """[distinct rows, VALUES + rules], in the order of the blocks."""
     next_twin: NDArray[np.int32]
     """[rows of the table]"""
+    positions: NDArray[np.int32]
+    """[distinct rows + LANES]: the POSITION of each, to be read a block at a time."""
+    largest_set: int
 
 
 class _Layout(NamedTuple):
-    """The distinct rows in order, cut into blocks and leaves. Each array ends with the last stop."""
+    """The distinct rows in order, cut into blocks and leaves. Starts end with the last stop."""
 
     order: Order
     block_starts: Integers
@@ -85,8 +89,14 @@ def _lay_out(axes: Axes, projected: Singles, order: Order, leaf: int, threads: i
         part.cuts[:] += subtrees.cuts.max()
         part.cuts[0] = cut
     starts, cuts = map(np.concatenate, zip(*parts, strict=True))
-    firsts = group(cuts, leaf)
-    return _Layout(order, np.append(starts, len(order)), np.append(firsts, len(cuts)), cuts[firsts])
+    starts = np.append(starts, len(order))
+    if len(axes) <= _MOST_BOXED_AXES:
+        firsts = group(cuts, leaf)
+        return _Layout(order, starts, np.append(firsts, len(cuts)), cuts[firsts])
+    firsts = group(cuts, leaf * LANES, starts)
+    full = [np.arange(*rows, LANES) for rows in pairwise([*starts[firsts], len(order)])]
+    first_blocks = np.cumsum([0, *map(len, full)])
+    return _Layout(order, np.concatenate([*full, [len(order)]]), first_blocks, cuts[firsts])
 
 
 @kernel
@@ -128,8 +138,10 @@ def _seats(layout: _Layout, some: range) -> Seats:
     starts = layout.block_starts[firsts[0] : firsts[-1] + 1]
     shifts = np.arange(firsts[0], firsts[-1]) * LANES - starts[:-1]
     seat = np.arange(starts[0], starts[-1]) + np.repeat(shifts, np.diff(starts))
-    leaf = np.repeat(np.arange(len(some)), np.diff(layout.block_starts[firsts]))
-    return Seats(layout.order[starts[0] : starts[-1]], seat, leaf, firsts[:-1])
+    leaf = np.repeat(some, np.diff(layout.block_starts[firsts]))
+    return Seats(
+        layout.order[starts[0] : starts[-1]], seat, leaf, seat - layout.first_blocks[leaf] * LANES
+    )
 
 
 def _details(
@@ -141,8 +153,9 @@ def _details(
     def fill(rule: Any, some: range) -> Any:
         return fill_details(model, right, projected, rule, _seats(layout, some), planes, vectors)
 
-    tasks = (partial(fill, rule, some) for rule in rules for some in _leaf_ranges(layout, threads))
-    return Details(rules, planes, vectors, join_lists([*filter(None, _run_all(tasks, threads))]))
+    ranges = _leaf_ranges(layout, threads)
+    lists = [list(in_parallel(partial(fill, rule), ranges, threads)) for rule in rules]
+    return Details(rules, planes, vectors, join_lists([each for each in lists if each[0]]))
 
 
 def _leaf_ranges(layout: _Layout, threads: int) -> list[range]:
@@ -160,8 +173,8 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
     distinct = np.flatnonzero(first == np.arange(right.size)).astype(np.int32)
     next_twin = next_twins(first)
 
-    block_bytes = LANES * (len(axes) + vector_bytes(model))
-    leaf_blocks = int(np.clip(CACHE_BYTES // block_bytes, _FEWEST_BLOCKS, LANES))
+    fitting = _LEAF_VECTOR_BYTES // (LANES * max(1, vector_bytes(model)))
+    leaf_blocks = int(np.clip(fitting, _FEWEST_BLOCKS, LANES))
     layout = _lay_out(axes, projected, distinct, leaf_blocks, threads)
     leaves = new_leaves(len(layout.leaf_cuts), len(layout.block_starts) - 1, len(axes))
     fill = partial(_quantise_leaves, projected, layout)
@@ -175,5 +188,14 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
     axes["has_gaps"] = tree.gaps[-1] != 0
     rows = _row_by_row(right, layout.order, next_twin, threads)
     return Index(
-        axes, tree, leaves.bins, leaves.codes, details, layout.block_starts, rows, next_twin
+        axes,
+        tree,
+        leaves.bins,
+        leaves.codes,
+        details,
+        layout.block_starts,
+        rows,
+        next_twin,
+        np.append(layout.order, np.zeros(LANES, np.int32)),
+        right.largest_set,
     )

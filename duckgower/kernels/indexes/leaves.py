@@ -16,6 +16,7 @@ from duckgower.kernels.simd.lanes import (
     as_mask,
     bits,
     convert,
+    first_lanes,
     is_nan,
     load,
     select,
@@ -60,12 +61,6 @@ def new_leaves(leaves: int, blocks: int, axes: int) -> Leaves:
     codes[:, axes:] = 0
     gaps = np.zeros((leaves, axes), np.int64)
     return Leaves(codes, empty_boxes(leaves, axes), empty_boxes(leaves, axes), gaps)
-
-
-@inlined
-def first_lanes(count: int) -> int:
-    """As bits, the first `count` lanes, from 1 to LANES."""
-    return ~(-2 << (count - 1))
 
 
 @inlined

@@ -1,11 +1,13 @@
 """Posting lists: for each member of a set, bigram of a text or label, the rows that hold it.
 
-Each leaf has its own lists. A posting stands for a whole block, and has a bit for each row.
+A token, which is such a member or label, has a list for each leaf in which it occurs. A posting in
+that list stands for a whole block, and has a bit for each of the block's rows.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Floats, Integers
 from duckgower.kernels.jit import inlined
@@ -13,16 +15,19 @@ from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Rows
 
 _LEAF_ROWS = LANES * LANES
-_TOKENS = 1 << 32  # A token is a member or a label, which is a whole number below this.
+_TOKENS = 1 << 32  # more than any rule has
+
+LIST = np.dtype([("leaf", np.int32), ("length", np.int32), ("start", np.int64)])
+"""One token's postings in one leaf."""
 
 
 class Postings(NamedTuple):
-    sections: Integers
-    """[listed rules · leaves + 1]: where the tokens of each rule's leaves start."""
-    tokens: Integers
-    """[lists], ascending within a section."""
-    starts: Integers
-    """[lists + 1]: where each token's postings start."""
+    first_tokens: Integers
+    """[listed rules + 1]: each rule's tokens are numbered on from those of the rule before."""
+    first_lists: Integers
+    """[tokens + 1]: where each token's lists start."""
+    lists: NDArray[Any]
+    """By token, and then by leaf."""
     blocks: Bytes
     """[postings]: the block's lane in its leaf."""
     rows: Integers
@@ -30,11 +35,11 @@ class Postings(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """The lists of one rule in some consecutive leaves, with counts in place of offsets."""
+    """The lists of one rule in some leaves, and their postings in the same order."""
 
-    per_leaf: Integers
     tokens: Integers
-    per_token: Integers
+    leaves: Integers
+    sizes: Integers
     blocks: Bytes
     rows: Integers
 
@@ -57,39 +62,52 @@ def _run_starts(keys: Integers) -> Integers:
     return np.flatnonzero(np.diff(keys, prepend=-1))
 
 
-def invert(tokens: Integers, leaf: Integers, seat: Integers, leaves: int) -> Lists:
+def invert(tokens: Integers, leaf: Integers, seat: Integers) -> Lists:
     """The lists for tokens held by rows, each given by its leaf and its block · LANES + lane."""
     keys = np.sort((leaf * _TOKENS + tokens) * _LEAF_ROWS + seat)
     firsts = _run_starts(keys // LANES)
-    rows = np.bitwise_or.reduceat(1 << keys % LANES, firsts)
+    rows = np.bitwise_or.reduceat(1 << (keys & (LANES - 1)), firsts)
     lists, blocks = np.divmod(keys[firsts] // LANES, LANES)
     starts = _run_starts(lists)
-    list_leaf, list_token = np.divmod(lists[starts], _TOKENS)
-    per_leaf, per_token = (
-        np.bincount(list_leaf, minlength=leaves),
-        np.diff(starts, append=len(rows)),
-    )
-    return Lists(per_leaf, list_token, per_token, blocks.astype(np.uint8), rows)
+    leaves, tokens = np.divmod(lists[starts], _TOKENS)
+    return Lists(tokens, leaves, np.diff(starts, append=len(rows)), blocks.astype(np.uint8), rows)
 
 
-def join_lists(parts: list[Lists]) -> Postings:
-    """The parts come rule by rule, and for each rule in the order of the leaves."""
+def join_lists(rules: list[list[Lists]]) -> Postings:
+    """For each listed rule, its lists in the order of the leaves."""
     nothing = np.empty(0, np.int64)
-    empty = Lists(nothing, nothing, nothing, np.empty(0, np.uint8), nothing)
-    per_leaf, tokens, per_token, blocks, rows = map(np.concatenate, zip(empty, *parts, strict=True))
-    sections, starts = (np.append(0, np.cumsum(counts)) for counts in (per_leaf, per_token))
-    return Postings(sections, tokens, starts, blocks, rows)
+    first_tokens, parts = [0], [Lists(nothing, nothing, nothing, np.empty(0, np.uint8), nothing)]
+    for own in rules:
+        parts += [each._replace(tokens=each.tokens + first_tokens[-1]) for each in own]
+        first_tokens.append(first_tokens[-1] + max(each.tokens.max(initial=0) for each in own) + 1)
+    tokens, leaves, sizes, blocks, rows = map(np.concatenate, zip(*parts, strict=True))
+    lists = np.empty(len(tokens), LIST)
+    lists["leaf"], lists["length"], lists["start"] = leaves, sizes, np.cumsum(sizes) - sizes
+    first_lists = np.append(0, np.cumsum(np.bincount(tokens, minlength=first_tokens[-1])))
+    order = np.sort(tokens * len(tokens) + np.arange(len(tokens))) % max(1, len(tokens))
+    return Postings(np.array(first_tokens), first_lists, lists[order], blocks, rows)
 
 
 @inlined
-def postings_of(postings: Postings, section: int, token: int) -> tuple[int, int]:
-    """Where a token's postings in one section start and stop."""
-    at = np.uint64(postings.sections[section])
-    count = np.uint64(postings.sections[section + 1]) - at
-    while count > 1:  # A binary search with no branch to mispredict.
-        half = count >> np.uint64(1)
-        at += half * np.uint64(postings.tokens[at + half] <= token)
-        count -= half
-    if count == 0 or postings.tokens[at] != token:
+def lists_from(postings: Postings, listed: int, token: int, leaf: int) -> tuple[int, int]:
+    """Where a token's lists for this leaf and all later ones start and stop."""
+    if not 0 <= token < postings.first_tokens[listed + 1] - postings.first_tokens[listed]:
         return 0, 0
-    return postings.starts[at], postings.starts[at + np.uint64(1)]
+    number = np.uint64(postings.first_tokens[listed] + token)
+    start, stop = postings.first_lists[number], postings.first_lists[number + np.uint64(1)]
+    count = stop - start
+    while count:  # A binary search with no branch to mispredict.
+        half = count >> 1
+        is_earlier = postings.lists[np.uint64(start + half)].leaf < leaf
+        start, count = start + is_earlier * (count - half), half
+    return start, stop
+
+
+@inlined
+def postings_in(postings: Postings, listed: int, token: int, leaf: int) -> tuple[int, int]:
+    """Where a token's postings in one leaf start and stop."""
+    start, stop = lists_from(postings, listed, token, leaf)
+    if start == stop or postings.lists[np.uint64(start)].leaf != leaf:
+        return 0, 0
+    found = postings.lists[np.uint64(start)]
+    return found.start, found.start + found.length

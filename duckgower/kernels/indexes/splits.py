@@ -18,6 +18,7 @@ _LABEL_SAMPLE = 256  # rows by which the spread of a label's codes is measured
 _LABEL_SPAN = 2.5  # A run's codes span about this many of their mean deviations.
 _KEY_GAIN = 1e6  # No attribute gains as much from a split as a key does.
 _SLACK_LIMIT = 0.25  # Rows that deviate by less than this share of a limit mostly meet it.
+_JOINED_DEPTHS = 2
 _DEEPEST = 128  # Below this depth runs are halved as they lie, which ends any descent.
 _STACK = 3 * (_DEEPEST + 64)  # Each split leaves up to three runs, and halving takes 64 at most.
 
@@ -118,15 +119,18 @@ def _split(
 ) -> int:
     # A run on the stack is its start, its stop, its depth, and the depth of the cut before it.
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, len(order), 0, 0
-    height, count = 1, 0
+    height, count, last_depth = 1, 0, 0
     while height:
         height -= 1
         start, stop = stack[height, 0], stack[height, 1]
         depth, cut = stack[height, 2], stack[height, 3]
         if stop - start <= most:
-            if count == 0 or stop - runs.starts[count - 1] > most:  # or else it joins the last
+            # A short run may join the last one, but not across a cut that parts much larger runs.
+            is_near = count > 0 and cut >= max(depth, last_depth) - _JOINED_DEPTHS
+            if not is_near or stop - runs.starts[count - 1] > most:
                 runs.starts[count], runs.cuts[count] = start, cut
                 count += 1
+            last_depth = depth
             continue
         rows, low, high = order[start:stop], 0, 0
         index, pivot = _best_split(data, rows, scratch, sample)
@@ -145,22 +149,23 @@ def _split(
 
 def split(data: Splitter, order: Order, most: int) -> Runs:
     """Reorder the rows in place, into runs of at most this many, which is at least LANES."""
-    # Any two runs side by side hold more than `most` rows, or they would be one.
-    runs = Runs(*np.empty((2, 2 * len(order) // most + 2), np.int64))
+    runs = Runs(*np.empty((2, len(order)), np.int64))
     scratch, sample = np.empty(len(order) + 1, np.int32), np.empty(_SAMPLE, np.float32)
     count = _split(data, order, most, scratch, sample, np.empty((_STACK, 4), np.int64), runs)
     return Runs(runs.starts[:count], runs.cuts[:count])
 
 
-def group(cuts: Integers, most: int) -> Integers:
-    """Where each group of at most this many runs starts, when the shallowest cuts part them."""
+def group(cuts: Integers, most: int, before: Integers | None = None) -> Integers:
+    """Where each group of runs starts, when the shallowest cuts part them.
+
+    A group has at most `most` runs; or that many rows, given the rows before each run and in all.
+    """
     starts, pending = [], [(0, len(cuts))]
     while pending:
         start, stop = pending.pop()
-        if stop - start <= most:
+        if (stop - start if before is None else before[stop] - before[start]) <= most:
             starts.append(start)
             continue
-        margin = max(2, (stop - start) // 16)  # No group of one, and no long chain of small ones.
-        middle = start + margin + int(cuts[start + margin : stop - margin + 1].argmin())
+        middle = start + 1 + int(cuts[start + 1 : stop].argmin())
         pending += [(middle, stop), (start, middle)]
     return np.array(starts)

@@ -1,9 +1,8 @@
 """Scores pairs without a search: rows side by side, or every row with every other."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, Integers
+from duckgower.arrays import Floats
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.scoring.score import SHARED, new_scores, rounded, score
 from duckgower.kernels.simd.lanes import DOUBLES, lane, load, maximum, store
@@ -16,15 +15,6 @@ def _padded(rows: Rows, spare: int) -> Rows:
     padded = np.full((len(rows.values), rows.size + spare), np.nan)
     padded[:, :-spare] = rows.values
     return rows._replace(values=padded)
-
-
-@kernel
-def blank_missing(places: Floats, indexes: Integers, valid: NDArray[np.uint8]) -> None:
-    """Put NaN for what is not finite or not valid. Each row of `valid` is for one index."""
-    for row in range(len(valid)):
-        values, flags = places[indexes[row]], valid[row]
-        for at in range(len(flags)):
-            values[at] = values[at] if (flags[at] != 0) & (abs(values[at]) < np.inf) else np.nan
 
 
 @kernel

@@ -7,13 +7,21 @@ lanes matter. A lane with a gap gives some number in [0, 1].
 import math
 from typing import Any
 
+import numpy as np
+
 from duckgower.arrays import Floats
 from duckgower.kernels.jit import inlined, subroutine
 from duckgower.kernels.simd.lanes import (
     DOUBLES,
+    LANES,
     Lanes,
+    as_mask,
+    bits,
+    count_bits,
+    first_lanes,
     lane,
     load,
+    load_some,
     maximum,
     minimum,
     repeat,
@@ -49,11 +57,18 @@ def _jaccard(left: Rows, right: Rows, x: int, y: int) -> float:
     first, first_stop = left.offsets[x], left.offsets[x + 1]
     second, second_stop = right.offsets[y], right.offsets[y + 1]
     sizes, common = first_stop - first + second_stop - second, 0
-    while first < first_stop and second < second_stop:
-        order = left.members[first] - right.members[second]
-        common += order == 0
-        first += order <= 0
-        second += order >= 0
+    # The right members are taken LANES at a time, and each left one is sought among its own lot.
+    for start in range(second, second_stop, LANES):
+        count = min(LANES, second_stop - start)
+        lot, last = (
+            load_some(right.members, start, as_mask(first_lanes(count))),
+            right.members[start + count - 1],
+        )
+        is_shared = as_mask(0)
+        while first < first_stop and left.members[np.uint64(first)] <= last:
+            is_shared = is_shared | (lot == left.members[np.uint64(first)])
+            first += 1
+        common += count_bits(bits(is_shared) & first_lanes(count))
     return float(1 - common / (sizes - common)) if sizes else 0.0
 
 

@@ -12,8 +12,9 @@ from duckgower.kernels.indexes.splits import split, splitter
 from duckgower.kernels.indexes.twins import first_twins
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.search.collector import RIGHT, UNRANKED, Wanted, grouped, new_collector
-from duckgower.kernels.search.descend import Search, search_index
+from duckgower.kernels.search.descend import search_index
 from duckgower.kernels.search.exhaustive import search_all
+from duckgower.kernels.search.workspace import Search
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.measures import COMPARED
 from duckgower.rows import Model, Rows

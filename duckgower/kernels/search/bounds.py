@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Singles
+from duckgower.arrays import Integers, Singles
 from duckgower.kernels.indexes.axes import STEEP, Axes, on_line
 from duckgower.kernels.indexes.leaves import HIGH, LOW
 from duckgower.kernels.indexes.tree import Tree
@@ -240,14 +240,23 @@ def known_cost(axis: Any, term: Any, boxes: Singles, at: int, scratch: Singles) 
 
 @inlined
 def child_costs(
-    tree: Tree, axes: Axes, terms: Terms, node: int, may_lack: float, scratch: Singles
+    tree: Tree,
+    axes: Axes,
+    terms: Terms,
+    node: int,
+    holders: Integers,
+    may_lack: float,
+    scratch: Singles,
 ) -> Lanes:
     """At most the summed costs of any row below each child of a node; infinite if all of a
-    child's rows lack more of the query's weight than they may."""
+    child's rows lack more of the query's weight than they may. `holders` has, for each axis,
+    the bits of the children that may hold the query's value."""
     total = lacking = repeat(np.float32(0))
     for index in range(len(axes)):
         axis, term, at = axes[index], terms[index], (node * len(axes) + index) * 2 * LANES
         cost = known_cost(axis, term, tree.boxes, at, scratch)
+        if holders[index] != -1:
+            cost = select(as_mask(holders[index]), cost, term.most)
         if axis.has_gaps:
             has_gap = as_mask(tree.gaps[np.uint64(node), index])
             cost = select(has_gap, minimum(cost, term.gap), cost)

@@ -52,6 +52,12 @@ def has_overflowed(collector: Collector) -> bool:
 
 
 @inlined
+def worst_record(collector: Collector, query: int) -> int:
+    """The top of a query's heap."""
+    return query * (collector.wanted.k + 1)
+
+
+@inlined
 def _outranks(heap: Floats, first: int, second: int) -> bool:
     one, other = heap[np.uint64(first)], heap[np.uint64(second)]
     if one[MEASURE] != other[MEASURE]:
@@ -116,7 +122,7 @@ def offer(collector: Collector, query: int, scores: Floats, at: int, position: f
         store(collector.records, slot * DOUBLES, record)
         collector.sizes[query], collector.sizes[-1] = size + 1, slot + 1
         return True
-    heap = collector.records[query * (k + 1) :]
+    heap = collector.records[worst_record(collector, query) :]
     store(heap, k * DOUBLES, record)
     if size < k:
         _rise(heap, k, size)
@@ -134,7 +140,7 @@ def offer(collector: Collector, query: int, scores: Floats, at: int, position: f
 def _sort_heaps(collector: Collector) -> None:
     k = collector.wanted.k
     for query in range(len(collector.goals)):
-        heap = collector.records[query * (k + 1) :]
+        heap = collector.records[worst_record(collector, query) :]
         for last in range(collector.sizes[query] - 1, 0, -1):
             store(heap, k * DOUBLES, load(heap, last * DOUBLES))
             store(heap, last * DOUBLES, load(heap, 0))

@@ -15,7 +15,7 @@ from duckgower.kernels.indexes.details import Details
 from duckgower.kernels.indexes.embeddings import ZERO, quantise_vector
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.leaves import GAP
-from duckgower.kernels.indexes.postings import postings_of
+from duckgower.kernels.indexes.postings import lists_from, postings_in
 from duckgower.kernels.jit import inlined
 from duckgower.kernels.search.bounds import EPSILON, Terms, least_power
 from duckgower.kernels.search.scan import MOST_UNITS, entries_of
@@ -44,11 +44,27 @@ _WIDEST_VECTOR = 65_536  # The products of a wider one's bytes could overflow an
 _VECTOR_ROUNDING = 1e-5  # More than float32 can lose on the way from those products to a d.
 
 
+class Scan(NamedTuple):
+    """One query's look at one block."""
+
+    query: int
+    leaf: int
+    block: int
+    per_cost: float
+    """How many units a cost of 1 is."""
+    allowance: int
+    """The budget, in units."""
+
+
 class Refiner(NamedTuple):
     """Working space. A slot is a query's place among the LANES that are searched together."""
 
+    holders: Integers
+    """[axes]: as bits, the children of the node at hand that may hold the query's label."""
     hits: Integers
-    """[listed rules, LANES]: as bits, the rows of each block of the leaf with the query's label."""
+    """[listed rules, LANES]: as bits, the rows that do, in each such child of a leaf."""
+    counted: Integers
+    """The query and the leaf that `shared` is for."""
     shared: NDArray[np.uint16]
     """[listed rules, LANES, LANES]: how many members each row of the leaf shares with the query."""
     vectors: Bytes
@@ -57,9 +73,12 @@ class Refiner(NamedTuple):
     """[slots, detailed rules, 3]: a vector's step, its error, and the sum of its bytes."""
 
 
-def new_refiner(details: Details) -> Refiner:
+def new_refiner(index: Index) -> Refiner:
+    details = index.details
     listed = int(np.isin(details.rules["shape"], (Shape.LABEL, Shape.SET)).sum())
     return Refiner(
+        holders=np.full(len(index.axes), -1),
+        counted=np.full(2, -1),
         hits=np.empty((listed, LANES), np.int64),
         shared=aligned((listed, LANES, LANES), np.uint16),
         vectors=np.zeros((LANES, details.vectors.shape[1] // LANES), np.uint8),
@@ -82,25 +101,42 @@ def quantise_query(model: Model, index: Index, queries: Rows, query: int, work: 
 
 
 @inlined
-def read_postings(index: Index, queries: Rows, query: int, leaf: int, work: Refiner) -> None:
-    """Fill in the hits and the shared members for one leaf."""
+def find_labels(index: Index, queries: Rows, query: int, node: int, work: Refiner) -> None:
+    """Fill in the holders among a node's children, and for a leaf also the hits."""
+    postings, tree, first = index.details.postings, index.tree, index.tree.first_child[node]
+    for detailed in index.details.rules:
+        value, holders = queries.values[detailed.rule, query], 0
+        if detailed.shape != Shape.LABEL or value != value or first >= tree.leaves <= node:
+            holders = -1
+        elif node < tree.leaves:
+            start, stop = postings_in(postings, detailed.listed, int(value), node)
+            for posting in range(np.uint64(start), np.uint64(stop)):
+                work.hits[detailed.listed, postings.blocks[posting]] = postings.rows[posting]
+                holders |= 1 << postings.blocks[posting]
+        else:
+            start, stop = lists_from(postings, detailed.listed, int(value), first)
+            while start < stop and postings.lists[start].leaf < first + tree.children[node]:
+                holders |= 1 << (postings.lists[start].leaf - first)
+                start += 1
+        work.holders[detailed.axis] = holders
+
+
+@inlined
+def count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refiner) -> None:
+    """Fill in the shared members for one leaf, unless they are there already."""
+    if work.counted[0] == query and work.counted[1] == leaf:
+        return
+    work.counted[0], work.counted[1] = query, leaf
     postings = index.details.postings
     for detailed in index.details.rules:
         value = queries.values[detailed.rule, query]
-        section = detailed.listed * index.tree.leaves + leaf
-        if detailed.shape == Shape.LABEL and value == value:
-            hits = work.hits[detailed.listed]
-            for block in range(LANES):
-                hits[block] = 0
-            start, stop = postings_of(postings, section, int(value))
-            for posting in range(np.uint64(start), np.uint64(stop)):
-                hits[postings.blocks[posting]] = postings.rows[posting]
-        elif detailed.shape == Shape.SET and value == value:
+        if detailed.shape == Shape.SET and value == value:
             shared = work.shared[detailed.listed]
             for block in range(index.tree.children[leaf]):
                 store(shared, block * LANES, repeat(np.uint16(0)))
             for member in range(queries.offsets[int(value)], queries.offsets[int(value) + 1]):
-                start, stop = postings_of(postings, section, np.int64(queries.members[member]))
+                token = np.int64(queries.members[member])
+                start, stop = postings_in(postings, detailed.listed, token, leaf)
                 for posting in range(np.uint64(start), np.uint64(stop)):
                     at = postings.blocks[posting] * LANES
                     before, holds = load(shared, at), as_mask(postings.rows[posting])
@@ -156,17 +192,14 @@ def refined_costs(
     model: Model,
     index: Index,
     queries: Rows,
-    query: int,
     terms: Terms,
     tables: Bytes,
-    per_cost: float,
-    allowance: int,
-    leaf: int,
-    block: int,
+    scan: Scan,
     costs: Lanes,
     work: Refiner,
 ) -> Lanes:
     """The costs from the tables, raised by each attribute's details until no row is left."""
+    query, leaf, block, per_cost, allowance = scan
     details, lane, slot = index.details, block - index.tree.first_child[leaf], query % LANES
     for at in range(len(details.rules)):
         detailed = details.rules[at]
@@ -176,7 +209,8 @@ def refined_costs(
         whole = min(rule.weight * per_cost, MOST_UNITS)
         counted = convert(entries_of(tables, index.codes, block, detailed.axis), np.uint16)
         if detailed.shape == Shape.LABEL:
-            units = select(as_mask(work.hits[detailed.listed, lane]), 0, repeat(np.uint16(whole)))
+            hits = work.hits[detailed.listed, lane] * (work.holders[detailed.axis] >> lane & 1)
+            units = select(as_mask(hits), 0, repeat(np.uint16(whole)))
         else:
             if detailed.shape == Shape.SET:
                 size = queries.offsets[int(value) + 1] - queries.offsets[int(value)]

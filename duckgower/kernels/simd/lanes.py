@@ -15,6 +15,8 @@ from numba.core.imputils import lower_builtin, lower_cast
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import models, register_model
 
+from duckgower.kernels.jit import inlined
+
 Lanes = Any
 
 LANES = 64
@@ -149,6 +151,14 @@ def _store(builder: Any, nothing: Any, data: Any, offset: Any, lanes: Any) -> An
     return nothing(None)
 
 
+def _load_some(builder: Any, kind: Any, data: Any, offset: Any, mask: Any) -> Any:
+    start, name = (
+        address(builder, data, offset, kind),
+        f"v{kind.count}{kind.element.intrinsic_name}",
+    )
+    return call(builder, f"masked.load.{name}.p0", kind, start, INT32(1), mask, kind(None))
+
+
 def _prefetch(builder: Any, nothing: Any, data: Any, offset: Any) -> Any:
     reading, into_all_caches, as_data = INT32(0), INT32(3), INT32(1)
     start = address(builder, data, offset, ir.IntType(8))
@@ -202,6 +212,10 @@ load = define(
     lambda array, _: Vector(array.dtype)(array, types.intp),
     lambda builder, kind, data, at: builder.load(address(builder, data, at, kind), align=1),
 )
+load_some = define(
+    "load_some", lambda array, _, mask: Vector(array.dtype)(array, types.intp, mask), _load_some
+)
+"""Reads only the lanes of a mask, and gives 0 in the others."""
 store = define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
 prefetch = define("prefetch", lambda array, _: types.none(array, types.intp), _prefetch)
 repeat = define("repeat", lambda x: Vector(x)(Vector(x)), lambda _, __, lanes: lanes)
@@ -226,6 +240,13 @@ lowest_bit = define(
 count_bits = define(
     "count_bits", lambda _: types.int64(types.int64), lambda builder, _, word: builder.ctpop(word)
 )
+
+
+@inlined
+def first_lanes(count: int) -> int:
+    """As bits, the first `count` lanes, from 1 to LANES."""
+    return ~(-2 << (count - 1))
+
 
 # To another type, as in convert(lanes, np.uint8): by value, and bit for bit.
 convert = define("convert", _converted, _convert)
