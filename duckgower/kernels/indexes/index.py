@@ -129,7 +129,8 @@ def _quantise_leaves(projected: Singles, layout: _Layout, some: range, leaves: L
     firsts = layout.first_blocks[some.start : some.stop + 1]
     starts = layout.block_starts[firsts[0] : firsts[-1] + 1]
     order, codes = layout.order[starts[0] : starts[-1]], leaves.codes[firsts[0] : firsts[-1]]
-    out = Leaves(codes, *(array[some.start : some.stop] for array in leaves[1:]))
+    own = slice(some.start, some.stop)
+    out = Leaves(codes, leaves.bins[own], leaves.boxes[own], leaves.gaps[own])
     quantise(projected, order, starts - starts[0], firsts - firsts[0], out)
 
 

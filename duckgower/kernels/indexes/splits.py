@@ -1,6 +1,6 @@
 """Orders rows as a k-d tree does, so that neighbours in the order are alike, and cuts them up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ _LABEL_SAMPLE = 256  # rows by which the spread of a label's codes is measured
 _LABEL_SPAN = 2.5  # A run's codes span about this many of their mean deviations.
 _KEY_GAIN = 1e6  # No attribute gains as much from a split as a key does.
 _SLACK_LIMIT = 0.25  # Rows that deviate by less than this share of a limit mostly meet it.
-_JOINED_DEPTHS = 2
+_JOINED_DEPTHS = 2  # Short runs are joined only if they lie within so many splits of their cut.
 _DEEPEST = 128  # Below this depth runs are halved as they lie, which ends any descent.
 _STACK = 3 * (_DEEPEST + 64)  # Each split leaves up to three runs, and halving takes 64 at most.
 
@@ -48,7 +48,7 @@ def splitter(axes: Axes, projected: Singles) -> Splitter:
 
 
 @inlined
-def _gain(data: Splitter, index: int, sample: Singles, pivot: float) -> float:
+def _gain(data: Splitter, index: int, sample: Singles, pivot: Any) -> float:
     """How far a split would put the sampled rows from the other side, in all."""
     axis, known, above, deviation = data.axes[index], len(sample), 0, np.float32(0)
     for at in range(known):
@@ -68,7 +68,7 @@ def _gain(data: Splitter, index: int, sample: Singles, pivot: float) -> float:
 
 
 @inlined
-def _best_split(data: Splitter, rows: Order, picks: Order, sample: Singles) -> tuple[int, float]:
+def _best_split(data: Splitter, rows: Order, picks: Order, sample: Singles) -> tuple[int, Any]:
     """The axis and pivot with the greatest gain on a sample of the rows; -1 if none gains."""
     size = _SAMPLE if len(rows) > 8 * _SAMPLE else _SAMPLE // 2
     for at in range(size):

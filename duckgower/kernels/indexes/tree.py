@@ -50,7 +50,9 @@ def build_tree(leaves: Leaves, firsts: Integers, cuts: Integers) -> Tree:
     all_boxes = aligned((below + 1, *leaves.boxes.shape[1:]), np.float32)
     return Tree(
         np.concatenate(boxes, out=all_boxes),
-        *map(np.concatenate, (gaps, first_child, children)),
+        np.concatenate(gaps),
+        np.concatenate(first_child),
+        np.concatenate(children),
         leaves=len(leaves.boxes),
         height=len(boxes),
     )

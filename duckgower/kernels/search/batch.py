@@ -116,6 +116,7 @@ def written(found: Found, wanted: Wanted, is_self: bool) -> Iterator[Matches]:
         room = before[stop] - before[start]
         numbers, scores = np.empty((3, room), np.int64), np.empty((COMPARED + 1, room))
         count = _write(found, start, stop, wanted.k, is_self, numbers, scores)
-        rows, scores = (found.first + start, found.first + stop), scores[:, :count]
-        yield Matches(*rows, *numbers[:, :count], scores[wanted.measure], scores)
+        (left, right, rank), scores = numbers[:, :count], scores[:, :count]
+        first, measure = found.first, scores[wanted.measure]
+        yield Matches(first + start, first + stop, left, right, rank, measure, scores)
         start = stop

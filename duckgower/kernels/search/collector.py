@@ -127,7 +127,7 @@ def offer(collector: Collector, query: int, scores: Floats, at: int, position: f
     if size < k:
         _rise(heap, k, size)
         collector.sizes[query] = size + 1
-    elif _outranks(heap, k, np.int64(0)):  # A bare 0 would have Numba compile it once more.
+    elif _outranks(heap, k, 0):
         _sink(heap, k, size)
     else:
         return False

@@ -67,9 +67,10 @@ def _cheapest(costs: Lanes, among: int, ceiling: float) -> int:
 def _flush(search: Search, work: Workspace, query: int) -> None:
     """Score a query's waiting candidates."""
     slot, index = work.slots[query % LANES], search.index
+    waiting = work.candidates[query % LANES, : slot.waiting]
+    model, queries, rows, next_twin = search.model, search.queries, index.rows, index.next_twin
     score_candidates(
-        *(search.model, search.queries, query, work.candidates[query % LANES, : slot.waiting]),
-        *(index.rows, index.next_twin, work.tile, work.scores, search.collector),
+        model, queries, query, waiting, rows, next_twin, work.tile, work.scores, search.collector
     )
     work.counts[0].scored += slot.waiting
     slot.waiting = 0

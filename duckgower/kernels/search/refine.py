@@ -135,7 +135,7 @@ def count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refin
             for block in range(index.tree.children[leaf]):
                 store(shared, block * LANES, repeat(np.uint16(0)))
             for member in range(queries.offsets[int(value)], queries.offsets[int(value) + 1]):
-                token = np.int64(queries.members[member])
+                token = int(queries.members[member])
                 start, stop = postings_in(postings, detailed.listed, token, leaf)
                 for posting in range(np.uint64(start), np.uint64(stop)):
                     at = postings.blocks[posting] * LANES

@@ -47,7 +47,7 @@ _STEP = np.dtype([("node", np.int64), ("pending", np.int64), ("limit", np.float6
 
 class Search(NamedTuple):
     model: Model
-    index: Index
+    index: Index  # type: ignore[assignment]  # It hides tuple.index, which nobody calls.
     queries: Rows
     projected: Singles
     """[axes, queries]"""
