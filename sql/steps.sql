@@ -158,12 +158,13 @@ _gower_steps(_gower_reply) AS (
         $gower._send(if(_gower_is_self, '_gower_nothing', '_gower_right'), 1) _gower_second
     WHERE NOT _gower_reply['result']['is_last']
 )
-SELECT _gower_reply['result'] AS _gower_step
-FROM _gower_steps
-WHERE CASE
-    WHEN _gower_reply['problem'] IS NULL THEN _gower_hold(_gower_reply['result']['handle']) > 0
+-- The results are fetched outside the recursion, which would copy them several times.
+SELECT CASE
+    WHEN _gower_reply['problem'] IS NULL
+        THEN _gower_take(_gower_reply['result']['handle'], _gower_reply['result']['step'])
     ELSE error(_gower_reply['problem'])
-END;
+END AS _gower_step
+FROM _gower_steps;
 
 -- Runs a job whose results are pairs of positions, and puts the rows beside each result.
 -- `_gower_per_row` is a guess at the number of results for each left row.

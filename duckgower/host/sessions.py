@@ -34,61 +34,81 @@ _SECOND_PATIENCE_SECONDS = 60.0
 
 
 class Step(NamedTuple):
-    loaders: Sequence[Loader] = ()
+    handle: int
+    number: int
+    returned: int
+    """How many rows the query has had, with those of this step."""
+    is_last: bool
+    loaders: Sequence[Loader]
     """If there are any, the step asks for the tables."""
-    rows: pa.Table | None = None
-    is_last: bool = False
 
 
 class Session:
     def __init__(self, call: pa.StructScalar, returned: int, patience: float) -> None:
+        self.handle = next(_handles)
         self.ticket: int = call["ticket"].as_py()
-        self._call = Call(call)
-        self._loaders = self._call.loaders(takes_digests=True)
-        self._runner: Runner | None = None
-        self._progress = Progress(f"gower.{self._call.job}", call["shows_progress"].as_py())
-        self._to_skip, self._patience = returned, patience
-        self._failure: GowerError | MemoryError | None = None
+        self.call = Call(call)
         self.users, self.last_used = 0, time.monotonic()
-        self.tokens: list[weakref.ref[Integers]] = []
-        self.closed = threading.Event()
+        self.dropped = threading.Event()
+        self._loaders = self.call.loaders(takes_digests=True)
+        self._runner: Runner | None = None
+        self._progress = Progress(f"gower.{self.call.job}", call["shows_progress"].as_py())
+        self._steps, self._found, self._returned = 0, 0, returned
+        self._untaken: dict[int, pa.Table] = {}
+        self._tokens: list[weakref.ref[Integers]] = []
+        self._patience = patience
+        self._failure: GowerError | MemoryError | None = None
 
     def load(self, side: int, first_position: int, rows: pa.StructArray) -> None:
         try:
-            if self._failure is None and not interrupts.is_interrupted(self.ticket):
+            if self._failure is None:
                 self._loaders[side].add(first_position, rows)
         except (GowerError, MemoryError) as error:
             self._failure = error
 
-    def step(self) -> Step:
-        if self._failure:
-            raise self._failure
+    def _work(self) -> bool:
+        """Let the job run for a moment, keep its new rows for `take`, and say if it has ended."""
         if self._runner is None:
-            if not all(loader.is_complete for loader in self._loaders):
-                return Step(self._loaders)
-            job = partial(self._call.run, self._loaders)
-            self._runner = Runner(job, works_ahead=self._call.request.threads > 1)
+            job = partial(self.call.run, self._loaders)
+            self._runner = Runner(job, works_ahead=self.call.request.threads > 1)
         try:
             rows, is_last = self._runner.take()
         except NeedsWholeText:
-            self._runner, self._loaders = None, self._call.loaders(takes_digests=False)
-            return Step(self._loaders)
+            self._runner, self._loaders = None, self.call.loaders(takes_digests=False)
+            return False
         self._progress.show(self._runner.progress)
-        if rows and self._to_skip:
-            skipped = min(self._to_skip, len(rows))
-            self._to_skip, rows = self._to_skip - skipped, rows.slice(skipped)
-        return Step((), rows, is_last)
+        self._found += len(rows or ())
+        if rows and (new := self._found - self._returned) > 0:
+            self._untaken[self._steps], self._returned = rows.slice(len(rows) - new), self._found
+        return is_last
+
+    def step(self) -> Step:
+        if self._failure:
+            raise self._failure
+        self._steps += 1
+        is_last = all(loader.is_complete for loader in self._loaders) and self._work()
+        if is_last:
+            self.close()
+        wanted = () if self._runner else self._loaders
+        return Step(self.handle, self._steps, self._returned, is_last, wanted)
+
+    def take(self, number: int) -> tuple[Integers, pa.Table | None]:
+        """A token, and the rows of a step. Those of earlier steps are forgotten."""
+        token = np.ones(1, np.int64)
+        self._tokens = [*self._tokens[-1:], weakref.ref(token)]
+        self._untaken = {at: rows for at, rows in self._untaken.items() if at >= number}
+        return token, self._untaken.get(number)
 
     @property
     def is_abandoned(self) -> bool:
-        if self.users or any(token() is not None for token in self.tokens):
+        if self.users or any(token() is not None for token in self._tokens):
             return False
         return time.monotonic() > self.last_used + self._patience
 
     def close(self) -> None:
-        self.closed.set()
         if self._runner:
             self._runner.stop()
+        self._loaders = []
         self._progress.close()
         interrupts.release(self.ticket)
 
@@ -116,46 +136,40 @@ def _drop(handle: int) -> None:
     with _lock:
         session = _sessions.pop(handle, None)
     if session:
+        session.dropped.set()
         session.close()
 
 
-def _watch(handle: int, session: Session) -> None:
-    while not session.closed.wait(_WATCH_SECONDS):
+def _watch(session: Session) -> None:
+    while not session.dropped.wait(_WATCH_SECONDS):
         with _lock:
-            is_interrupted = interrupts.is_interrupted(session.ticket) and not session.users
-            if is_interrupted or session.is_abandoned:
-                _drop(handle)
+            if session.is_abandoned:
+                _drop(session.handle)
+            elif interrupts.is_interrupted(session.ticket) and not session.users:
+                session.close()
 
 
 def _open(call: pa.StructScalar, returned: int, is_again: bool) -> int:
     session = Session(call, returned, _SECOND_PATIENCE_SECONDS if is_again else _PATIENCE_SECONDS)
-    handle = next(_handles)
-    _sessions[handle] = session
-    threading.Thread(target=_watch, args=(handle, session), name="duckgower", daemon=True).start()
-    return handle
+    _sessions[session.handle] = session
+    threading.Thread(target=_watch, args=(session,), name="duckgower", daemon=True).start()
+    return session.handle
 
 
-def _advance(handle: int, returned: int, call: pa.StructScalar) -> tuple[int, Step]:
-    while not interrupts.is_interrupted(call["ticket"].as_py()):
-        with _using(handle) as session:
-            if session:
-                step = Step(is_last=True)
-                try:
-                    step = session.step()
-                    return handle, step
-                finally:
-                    if step.is_last:
-                        _drop(handle)
-        handle = _open(call, returned, is_again=handle != 0)
-    raise GowerError(f"gower.{call['job'].as_py()} was interrupted")
-
-
-def advance(handle: int, returned: int, call: pa.StructScalar) -> tuple[int, Step]:
-    """The next step of a query that has had `returned` rows, and the handle for the one after."""
+def advance(handle: int, returned: int, call: pa.StructScalar) -> Step:
+    """The next step of a query that has had `returned` rows. Its first has the handle 0."""
+    ticket = call["ticket"].as_py()
     try:
-        return _advance(handle, returned, call)
+        while True:
+            with _using(handle) as session:
+                if interrupts.is_interrupted(ticket):
+                    raise GowerError(f"gower.{call['job'].as_py()} was interrupted")
+                if session:
+                    return session.step()
+            handle = _open(call, returned, is_again=handle != 0)
     except BaseException as error:
-        interrupts.release(call["ticket"].as_py())
+        _drop(handle)
+        interrupts.release(ticket)
         if isinstance(error, MemoryError):
             raise GowerError(f"out of memory ({error}); use fewer rows or columns") from None
         if isinstance(error, GowerWarning):  # The user has turned warnings into errors.
@@ -165,14 +179,16 @@ def advance(handle: int, returned: int, call: pa.StructScalar) -> tuple[int, Ste
 
 def load(handle: int, side: int, first_position: int, rows: pa.StructArray) -> None:
     with _using(handle) as session:
-        if session:
+        if session and not interrupts.is_interrupted(session.ticket):
             session.load(side, first_position, rows)
 
 
-def hold(handle: int, size: int) -> Integers:
-    """A token: the session stays for as long as DuckDB keeps this array of ones."""
-    token = np.ones(size, np.int64)
+def take(handle: int, number: int) -> tuple[Integers, str, pa.Table | None]:
+    """A token, the job's name, and the rows of a step."""
     with _using(handle) as session:
         if session:
-            session.tokens = [*session.tokens[-1:], weakref.ref(token)]
-    return token
+            token, rows = session.take(number)
+            return token, session.call.job, rows
+    if number > 1:  # The first step has no rows, and comes before any token.
+        raise GowerError("the results of a gower table macro were lost; run the query again")
+    return np.ones(1, np.int64), "", None

@@ -32,8 +32,9 @@ def _result_columns(job: str) -> str:
 
 
 _RESULTS = {job: _result_columns(job) for job in job_names()}
-_STEP = """STRUCT(handle BIGINT, returned BIGINT, is_last BOOLEAN, wanted VARCHAR[][],
-    doubtful VARCHAR[][], {})""".format(
+_STEP = """STRUCT(handle BIGINT, step BIGINT, returned BIGINT, is_last BOOLEAN, wanted VARCHAR[][],
+    doubtful VARCHAR[][])"""
+_TAKEN = "STRUCT(token BIGINT, {})".format(
     ", ".join(f'"{name}" STRUCT({fields})[]' for name, fields in _RESULTS.items())
 )
 _EXPLANATION = """STRUCT(attribute VARCHAR, weight DOUBLE, comparable BOOLEAN, similarity DOUBLE,
@@ -98,27 +99,35 @@ def _names_by_side(sides: list[list[str]]) -> pa.Array:
     return _lists(_lists(names, *map(len, sides)), len(sides))
 
 
-@_udf("_gower_advance", _STEP)
-def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
-    if len(handle) > 1:
+def _only(values: pa.Array | pa.ChunkedArray) -> Any:
+    if len(values) > 1:
         raise GowerError(
             "a gower table macro cannot run once for each outer row; store its result in a table, "
             "or use IN or a join in place of the correlated subquery"
         )
-    before = returned[0].as_py()
-    next_handle, step = _sessions().advance(handle[0].as_py(), before, call[0])
-    results = dict.fromkeys(_RESULTS, pa.nulls(1))
-    if step.rows:
-        rows = _struct(**{name: _whole(step.rows[name]) for name in step.rows.column_names})
-        results[call[0]["job"].as_py()] = _lists(rows, len(rows))
+    return values[0].as_py()
+
+
+@_udf("_gower_advance", _STEP)
+def _advance(handle: pa.Array, returned: pa.Array, call: pa.Array, *_loaded: pa.Array) -> pa.Array:
+    step = _sessions().advance(_only(handle), _only(returned), call[0])
     return _struct(
-        handle=_one(next_handle),
-        returned=_one(before + len(step.rows or ())),
+        handle=_one(step.handle),
+        step=_one(step.number),
+        returned=_one(step.returned),
         is_last=_one(step.is_last),
         wanted=_names_by_side([loader.names for loader in step.loaders]),
         doubtful=_names_by_side([loader.doubtful for loader in step.loaders]),
-        **results,
     )
+
+
+def _take(*chunked: pa.ChunkedArray) -> pa.Array:
+    token, job, table = _sessions().take(*map(_only, chunked))
+    results = dict.fromkeys(_RESULTS, pa.nulls(1))
+    if table:
+        rows = _struct(**{name: _whole(table[name]) for name in table.column_names})
+        results[job] = _lists(rows, len(rows))
+    return _struct(token=to_arrow(token), **results)
 
 
 def _load(*chunked: pa.ChunkedArray) -> pa.Array:
@@ -130,18 +139,14 @@ def _load(*chunked: pa.ChunkedArray) -> pa.Array:
     return positions
 
 
-def _hold(*chunked: pa.ChunkedArray) -> pa.Array:
-    (handle,) = chunked
-    return to_arrow(_sessions().hold(handle[0].as_py(), len(handle)))
-
-
 def _listen(*chunked: pa.ChunkedArray) -> pa.Array:
     query = chunked[0]
     return to_arrow(np.full(len(query), listen(query[0].as_py())))
 
 
+# None declares side effects, or DuckDB would repeat it for each outer row of a subquery.
 UDFS["_gower_load"] = Udf(_load, "BIGINT", has_side_effects=False)
-UDFS["_gower_hold"] = Udf(_hold, "BIGINT", has_side_effects=False)
+UDFS["_gower_take"] = Udf(_take, _TAKEN, has_side_effects=False)
 UDFS["_gower_listen"] = Udf(_listen, "BIGINT", has_side_effects=False)
 
 
