@@ -23,14 +23,20 @@ print(f"income, always the commonest: {share:.1%} right")
 for method in ("knn", "deodata"):
     query = """
         SELECT avg((vote = left_row.income)::INTEGER)
-        FROM gower.predict('test', 'train', 'income', method := $method, k := 15)
+        FROM gower.predict('test', 'train', 'income', method := $method)
     """
     [(share,)] = con.execute(query, {"method": method}).fetchall()
     print(f"income, by {method}: {share:.1%} right")
 
 [(error, plain_error)] = con.sql("""
     SELECT avg(abs(mean - left_row.age)), avg(abs((SELECT avg(age) FROM train) - left_row.age))
-    FROM gower.predict('test', 'train', 'age', k := 15)
+    FROM gower.predict('test', 'train', 'age')
 """).fetchall()
 print(f"age, always the average: off by {plain_error:.1f} years")
 print(f"age, by knn: off by {error:.1f} years")
+
+print("The weights that knn learned for income:")
+con.sql("""
+    SELECT attribute, weight FROM gower.fit('train', preset := 'learned', target := 'income')
+    ORDER BY weight DESC LIMIT 5
+""").show()

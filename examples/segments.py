@@ -1,4 +1,7 @@
-"""Split 48,842 people into customer segments, and draw segments.png. Needs duckgower[examples]."""
+"""Split people into segments, profile each, and assign newcomers to them.
+
+It draws segments.png, and needs duckgower[examples].
+"""
 
 from pathlib import Path
 
@@ -20,25 +23,36 @@ TRAITS = {
 con = duckgower.connect()
 con.read_parquet(str(DATA / "adult.parquet")).create("adult")
 con.sql("""
-    CREATE VIEW customers AS
-    SELECT age, sex, marital_status, education_num, occupation, hours_per_week, income FROM adult;
+    CREATE VIEW people AS
+    SELECT age, sex, marital_status, education_num, occupation, hours_per_week, income, split
+    FROM adult;
+    CREATE VIEW customers AS SELECT * EXCLUDE (split) FROM people WHERE split = 'train';
+    CREATE VIEW newcomers AS SELECT * EXCLUDE (split) FROM people WHERE split = 'test';
 
-    -- A gap never mismatches, which favours medoids with gaps. min_overlap := 1 rules them out.
+    -- These are the weights that gower.cluster would choose. Keep them, to assign newcomers.
+    CREATE TABLE balanced AS FROM gower.fit('customers', preset := 'balanced');
     CREATE TABLE segments AS
-    SELECT cluster, medoid, member.* FROM gower.cluster('customers', 5, min_overlap := 1);
+    SELECT cluster, medoid, member.* FROM gower.cluster('customers', 5, schema := 'balanced');
+
+    CREATE TABLE medoids AS SELECT DISTINCT cluster, medoid.* FROM segments ORDER BY cluster;
+    CREATE TABLE assigned AS
+    SELECT right_row.cluster, left_row.*
+    FROM gower.knn('newcomers', 'medoids', k := 1, schema := 'balanced', min_overlap := 0);
 """)
 
 # A medoid is a real row, the most typical of its segment.
 shares = ", ".join(f"avg(({condition})::INTEGER)" for condition in TRAITS.values())
 segments = con.sql(f"""
-    SELECT count(*) AS people, any_value(medoid), [{shares}]
-    FROM segments GROUP BY cluster ORDER BY people DESC
+    SELECT count(*) AS people, any_value(medoid), any_value(joined), [{shares}]
+    FROM segments
+    JOIN (SELECT cluster, count(*) AS joined FROM assigned GROUP BY cluster) USING (cluster)
+    GROUP BY cluster ORDER BY people DESC
 """).fetchall()
 
 labels = []
-for people, medoid, _ in segments:
+for people, medoid, joined, _ in segments:
     typical = "{sex}, {age}, {marital_status}, {occupation}".format(**medoid)
-    print(f"{people:>6} people like: {typical}")
+    print(f"{people:>6} people and {joined:>4} newcomers like: {typical}")
     labels.append(f"{people:,} people like\n{typical}")
 
 figure = Figure(figsize=(10, 4), layout="constrained")
