@@ -1,26 +1,90 @@
-"""Clustering, imputation and prediction: their time and the quality of their answers."""
+"""Matching, clustering, imputation and prediction: their time and the quality of their answers."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import KNNImputer
 
-from benchmarks.harness import Connection, Figure, Ratio, best_time, time_query
+from benchmarks.harness import Connection, Figure, Ratio, best_time, time_join, time_query
 from benchmarks.peers import run_r
 from benchmarks.scaling import in_new_process
-from benchmarks.tables import is_number, real
+from benchmarks.tables import is_number, real, synthetic
 
 _PAM = """library(cluster); timed(found <- pam(daisy(data, metric = 'gower'), {}))
     cat(found$objective[['swap']], file = out)"""
 
 
+_MATCHIT = """suppressMessages(library(MatchIt)); data$treat <- data$treat == 1
+    timed(found <- matchit(treat ~ ., data, distance = 'mahalanobis'))
+    cat(which(found$weights > 0 & !data$treat), file = out)"""
+
+
+def match(con: Connection, _: Path, rows: int = 100_000) -> Iterator[Ratio | Figure]:
+    synthetic(con, "treated", rows // 10)
+    synthetic(con, "controls", rows)
+    work = f"match {rows // 10:,} × {rows:,}"
+    ours = time_join(con, "gower.match('treated', 'controls')")
+    yield Ratio(work, "our top-5 join", ours, time_join(con, "gower.knn('treated', 'controls')"))
+    con.execute("""CREATE OR REPLACE TABLE study AS SELECT *, 1 AS treat FROM treated
+        UNION ALL SELECT * REPLACE (id + (SELECT max(id) FROM treated) AS id), 0 FROM controls""")
+    yield Ratio(work, "R `MatchIt`, greedy Mahalanobis", ours, run_r(con, "study", _MATCHIT)[0])
+
+    for name, scale in ("shifted", 0.7), ("crowded into a corner", 0.1):
+        con.execute(f"""CREATE OR REPLACE TABLE moved AS
+            SELECT id, 2 - (2 - COLUMNS('x[0-3]')) * {scale} FROM treated LIMIT {rows // 50}""")
+        seconds = time_join(con, "gower.match('moved', 'controls')")
+        yield Figure(f"match {rows // 50:,} × {rows:,}, {name}", f"{seconds:.2f} s")
+
+
+def balance(con: Connection, data: Path) -> Iterator[Figure]:
+    real(con, data / "labelled", "lalonde_cps", without=["re78"])
+    con.execute("""CREATE OR REPLACE TABLE treated AS FROM lalonde_cps WHERE treat = 1;
+        CREATE OR REPLACE TABLE controls AS FROM lalonde_cps WHERE treat = 0""")
+    query = "SELECT list(right_row.id) FROM gower.match('treated', 'controls', exclude := 'treat')"
+    [(ours,)] = con.execute(query).fetchall()
+    theirs = np.loadtxt(run_r(con, "lalonde_cps", _MATCHIT)[1], int)
+    people = con.sql("FROM lalonde_cps").df().set_index("id")
+    treated = people[people.pop("treat") == 1]
+    worst = [
+        ((treated.mean() - people.loc[ids].mean()) / treated.std()).abs().max()
+        for ids in (ours, theirs)
+    ]
+    yield Figure(
+        "worst standardised difference on lalonde_cps: ours / MatchIt's Mahalanobis",
+        " / ".join(f"{difference:.3f}" for difference in worst),
+    )
+
+
+def segments(con: Connection, data: Path) -> Iterator[Figure]:
+    real(con, data, "credit")
+    con.execute("CREATE OR REPLACE TABLE equal AS FROM gower.fit('credit')")
+    labels = [f'member."{name}"' for name, number in is_number(con, "credit").items() if not number]
+    shares = [
+        con.execute(
+            f"""SELECT sum(most) / sum(all_rows) FROM (
+                SELECT max(n) AS most, sum(n) AS all_rows FROM (
+                    SELECT ({", ".join(labels)}) AS cell, cluster, count(*) AS n
+                    FROM gower.cluster('credit', 5 {options}) GROUP BY ALL
+                ) GROUP BY cell)"""
+        ).fetchall()[0][0]
+        for options in ("", ", schema := 'equal', min_overlap := 0.5")
+    ]
+    yield Figure(
+        "share of 5 clusters of credit that the labels alone reproduce: balanced / equal weights",
+        " / ".join(f"{share:.0%}" for share in shares),
+    )
+
+
 def cluster(con: Connection, data: Path) -> Iterator[Ratio | Figure]:
     real(con, data, "credit")
-    ours = time_query(con, "SELECT member.id, cluster, similarity FROM gower.cluster('credit', 8)")
+    con.execute("CREATE OR REPLACE TABLE equal AS FROM gower.fit('credit')")
+    as_pam = "gower.cluster('credit', 8, schema := 'equal', min_overlap := 0.5)"
+    ours = time_query(con, f"SELECT member.id, cluster, similarity FROM {as_pam}")
     [(cost,)] = con.execute("SELECT avg(1 - similarity) FROM result").fetchall()
     theirs, out = run_r(con, "credit", _PAM.format(8))
-    yield Ratio("8 clusters of credit", "R `pam` on `daisy`", ours, theirs, 5)
+    yield Ratio("8 clusters of credit", "R `pam` on `daisy`", ours, theirs)
     yield Figure(
         "cost of 8 clusters of credit, over `pam`'s", f"{cost / float(out.read_text()):.4f}"
     )
@@ -34,7 +98,7 @@ def cluster(con: Connection, data: Path) -> Iterator[Ratio | Figure]:
         f"CREATE TABLE flights AS FROM '{data / 'flights.parquet'}'",
         "SELECT member.id, cluster FROM gower.cluster('flights', 8)",
     )
-    yield Ratio("8 clusters of all 336,776 flights", "R `pam` on 10,000 of them", ours, theirs, 1)
+    yield Ratio("8 clusters of all 336,776 flights", "R `pam` on 10,000 of them", ours, theirs)
     yield Figure("peak memory, clustering flights", f"{peak:.2f} GB")
 
 
@@ -82,7 +146,7 @@ def impute(con: Connection, data: Path) -> Iterator[Ratio | Figure]:
     real(con, data, "credit")
     real(con, data, "adult", without=["split"])
     con.execute("DELETE FROM adult WHERE id > 5000")  # VIM's time grows with the square.
-    for table, title, goal in (("credit", "credit", 50), ("adult", "5,000 rows of Adult", None)):
+    for table, title in (("credit", "credit"), ("adult", "5,000 rows of Adult")):
         holes = ", ".join(
             f"""if(hash(id::VARCHAR || '{name}') % 10 = 0, NULL, "{name}") AS "{name}" """
             for name in is_number(con, table)
@@ -100,11 +164,54 @@ def impute(con: Connection, data: Path) -> Iterator[Ratio | Figure]:
         con.execute("CREATE OR REPLACE TABLE filled AS FROM holed LIMIT 0")
         con.execute(f"COPY filled FROM '{out}' (HEADER)")
         errors.append(_error(con, table, "filled"))
-        yield Ratio(f"impute {title}", "R `VIM::kNN`", ours, theirs, goal)
+        yield Ratio(f"impute {title}", "R `VIM::kNN`", ours, theirs)
         yield Ratio(f"impute {title}", "scikit-learn `KNNImputer`", ours, _knn_imputer(con))
         errors.append(_error(con, table, "filled"))
         shown = " / ".join(f"{error:.4f}" for error in errors)
         yield Figure(f"imputation error on {title}: ours / VIM / KNNImputer", shown)
+
+
+_TARGETS = {
+    "credit": "Status",
+    "adult": "income",
+    "diamonds": "cut",
+    "labelled/telco_churn": "churn",
+    "labelled/lending_club": "grade",
+    "labelled/chile_vote": "vote",
+    "labelled/titanic": "survived",
+}
+_MOST_CATEGORIES = 255  # that scikit-learn's boosted trees take
+
+
+def _boosted_accuracy(con: Connection, target: str) -> float:
+    frame = con.sql("SELECT * EXCLUDE (id) FROM labelled").df()
+    truth, is_test = frame.pop(target), frame.pop("is_test")
+    for name in frame.select_dtypes(exclude="number"):
+        frame[name] = frame[name].astype("category")
+        if frame[name].nunique() > _MOST_CATEGORIES:
+            del frame[name]
+    trees = HistGradientBoostingClassifier(random_state=0).fit(frame[~is_test], truth[~is_test])
+    return float(trees.score(frame[is_test], truth[is_test]))
+
+
+def accuracy(con: Connection, data: Path, rows: int = 12_000) -> Iterator[Figure]:
+    """On 30% of at most `rows` rows of each labelled table, after learning from the rest."""
+    found = {}
+    for name, target in _TARGETS.items():
+        con.execute(
+            f"""CREATE OR REPLACE TABLE labelled AS
+            SELECT COLUMNS(lambda c: c <> 'split'), hash(id + 1) % 10 < 3 AS is_test
+            FROM read_parquet(?) ORDER BY hash(id) LIMIT {rows}""",
+            [str(data / f"{name}.parquet")],
+        )
+        query = f"""WITH
+            train AS (SELECT * EXCLUDE (id, is_test) FROM labelled WHERE NOT is_test),
+            test AS (SELECT * EXCLUDE (id, is_test) FROM labelled WHERE is_test)
+            SELECT avg(coalesce(vote = left_row."{target}", false)::INT)
+            FROM gower.predict('test', 'train', '{target}')"""
+        found[Path(name).name] = con.execute(query).fetchall()[0][0], _boosted_accuracy(con, target)
+    for name, (ours, theirs) in [*found.items(), ("average", np.mean([*found.values()], axis=0))]:
+        yield Figure(f"accuracy, {name}: ours / HistGradientBoosting", f"{ours:.3f} / {theirs:.3f}")
 
 
 def predict(con: Connection, data: Path) -> Iterator[Figure]:
@@ -114,6 +221,12 @@ def predict(con: Connection, data: Path) -> Iterator[Figure]:
             f"""CREATE OR REPLACE TABLE {split} AS
             SELECT * EXCLUDE (split) FROM adult WHERE split = '{split}'"""
         )
+    query = (
+        "SELECT avg((vote = left_row.income)::INT) FROM gower.predict('test', 'train', 'income')"
+    )
+    seconds = time_query(con, query)
+    [(share,)] = con.execute("FROM result").fetchall()
+    yield Figure("accuracy on Adult with no options", f"{share:.4f} ({seconds:.2f} s)")
     for method in ("knn", "deodata"):
         shown = []
         for scale in ("range", "normal", "empirical"):
@@ -129,3 +242,17 @@ def predict(con: Connection, data: Path) -> Iterator[Figure]:
             )
             shown.append(f"{con.execute('FROM result').fetchall()[0][0]:.4f} ({seconds:.2f} s)")
         yield Figure(f"`{method}` accuracy on Adult: range / normal / empirical", " / ".join(shown))
+
+
+def job_shapes(con: Connection, _: Path, rows: int = 100_000) -> Iterator[Figure]:
+    """The shapes on which a job could be far slower than the join beneath it."""
+    for title, numbers, labels in ("three labels", 0, 3), ("two numbers and a label", 2, 1):
+        for name, count in ("asked", rows // 5), ("known", rows):
+            synthetic(con, name, count, numbers=numbers, labels=[3] * (labels + 1), flags=0)
+        query = "SELECT vote FROM gower.predict('asked', 'known', 'c0', method := 'deodata')"
+        yield Figure(
+            f"deodata, {rows // 5:,} × {rows:,}, {title}", f"{time_query(con, query):.2f} s"
+        )
+    synthetic(con, "wide", rows // 50, missing=0.1, numbers=150, labels=(), flags=0)
+    seconds = time_query(con, "FROM gower.impute('wide')")
+    yield Figure(f"impute {rows // 50:,} rows of 150 numbers, 10% missing", f"{seconds:.2f} s")

@@ -29,10 +29,13 @@ con.sql("""
         SELECT left_row.id, avg(1 - similarity) AS distance FROM neighbours GROUP BY ALL
     ),
     parts AS (
-        SELECT left_row.id, unnest(gower.explain(left_row, right_row, 'balanced'), recursive := true)
+        SELECT
+            left_row.id, unnest(gower.explain(left_row, right_row, 'balanced'), recursive := true)
         FROM neighbours
     ),
-    blames AS (SELECT id, attribute, sum(weight * (1 - similarity)) AS blame FROM parts GROUP BY ALL)
+    blames AS (
+        SELECT id, attribute, sum(weight * (1 - similarity)) AS blame FROM parts GROUP BY ALL
+    )
     SELECT id, round(distance, 3) AS distance, arg_max(attribute, blame) AS to_blame
     FROM ranked JOIN blames USING (id)
     GROUP BY ALL ORDER BY distance DESC LIMIT 5

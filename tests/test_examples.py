@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib.image import imread
 
@@ -41,9 +42,23 @@ def test_lookalikes_shows_a_sure_match_and_a_doubtful_one(run):
 
 
 def test_an_outlier_flattens_range_and_leaves_empirical_alone(run):
-    output = run("outlier")
+    output = run("scales")
     assert number(output, "range") < 60
     assert number(output, "empirical") >= 98
+
+
+def test_planted_errors_rank_among_the_outliers_with_their_attributes(run):
+    _, _, *shown = table_rows(run("outliers"))
+    planted = {("30", "body_mass_g"), ("60", "flipper_length_mm"), ("200", "bill_depth_mm")}
+    assert planted < {(bird, attribute) for bird, _, attribute in shown}
+
+
+def test_matching_gives_each_man_his_own_control_and_balances_them(run):
+    output = run("match")
+    assert "185 pairs, with 185 distinct controls" in output
+    before, after = np.array(re.findall(r"(-?\d\.\d\d) +(-?\d\.\d\d)\n", output), float).T
+    assert len(after) == 8
+    assert abs(after).max() < 0.2 < 3 < abs(before).max()
 
 
 def test_one_typed_row_finds_five_chinstraps(run):
@@ -61,7 +76,7 @@ def test_donors_fill_every_gap_and_beat_the_median(run):
 
 def test_predictions_beat_a_constant_guess(run):
     output = run("predict")
-    assert number(output, "income, by knn") > 82
+    assert number(output, "income, by knn") > 85
     assert number(output, "income, by deodata") > 80 > number(output, "always the commonest")
     assert number(output, "age, by knn") < number(output, "always the average")
 
@@ -74,8 +89,9 @@ def test_the_audit_singles_out_the_leaky_table(run):
 
 def test_segments_cover_everyone_and_have_complete_medoids(run):
     output = run("segments")
-    sizes = [int(size) for size in re.findall(r"(\d+) people like", output)]
-    assert (len(sizes), sum(sizes)) == (5, 48_842)
+    sizes = np.array(re.findall(r"(\d+) people and +(\d+) newcomers", output), int)
+    assert (len(sizes), *sizes.sum(axis=0)) == (5, 32_561, 16_281)
+    assert sizes[:, 1] == pytest.approx(sizes[:, 0] / 2, rel=0.1)
     assert "None" not in output
     assert_drawn("segments.png")
 

@@ -97,7 +97,7 @@ def test_every_job_takes_text_points_and_vectors(con):
             {'lat': 50 - 30 * (i % 2) + i / 100, 'lon': 8.0::DOUBLE} AS place,
             [i % 2, 1 - i % 2, i / 500]::FLOAT[3] AS embedding FROM range(60) t(i)""",
         t="""SELECT * REPLACE (if(id = 7, NULL, name) AS name, if(id = 20, NULL, place) AS place,
-            if(id = 31, NULL, embedding) AS embedding) FROM whole""",
+            if(id = 31, NULL, embedding::FLOAT[])::FLOAT[3] AS embedding) FROM whole""",
         few="FROM whole WHERE id < 4",
     )
     rich = "'t', kinds := {'name': 'text'}"

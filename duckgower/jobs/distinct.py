@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duckgower.arrays import Floats, Integers, to_numpy
+from duckgower.work import checkpoint
 
 
 class Distinct(NamedTuple):
@@ -24,6 +25,8 @@ def distinct(*values: Floats) -> Distinct:
     records = np.ascontiguousarray(np.vstack(values).T)
     record_type = pa.binary(records.shape[1] * records.itemsize)
     as_bytes = pa.Array.from_buffers(record_type, len(records), [None, pa.py_buffer(records)])
+    checkpoint()
     group = to_numpy(pc.dictionary_encode(as_bytes).indices).astype(np.int64)
+    checkpoint()
     first = np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))
     return Distinct(first, np.bincount(group), group)

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from duckgower.arrays import Floats, Integers, to_arrow
-from duckgower.database import evaluate
 from duckgower.encoding import read_values
 from duckgower.errors import warn
 from duckgower.jobs.batches import Batch
@@ -15,7 +14,7 @@ from duckgower.jobs.donors import Donors
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, choice
 from duckgower.jobs.runs import runs
-from duckgower.jobs.spelling import spelled
+from duckgower.jobs.spelling import spelled, texts_at
 from duckgower.jobs.votes import commonest, lower_median
 from duckgower.joins import Join
 from duckgower.reading.columns import Column
@@ -46,11 +45,10 @@ class _Filler:
         # A cast knows nothing of a format, so it cannot carry a value into or out of such text.
         self._respells = is_amount and bool(attribute.format) and column.is_text != source.is_text
 
-    def _spelled(self, values: Floats, donor: Integers) -> pa.Array:
+    def _spelled(self, values: Floats, donors: Integers) -> pa.Array:
         example = ""
         if self._column.family not in ("number", "time"):
-            first = self._source.values.take(to_arrow(donor[:1]))
-            example = evaluate("CAST(value AS VARCHAR)", first)[0].as_py()
+            example = texts_at(self._source, donors[:1])[0].as_py()
         return spelled(values, self._column, self._format, example).cast(pa.large_string())
 
     def fills(self, takers: Integers, donors: Integers) -> tuple[Integers, pa.Array]:

@@ -12,6 +12,7 @@ from duckgower.jobs.deodata import deodata_votes
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, choice, optional, whole
 from duckgower.jobs.runs import place_in_run
+from duckgower.jobs.spelling import texts_at
 from duckgower.jobs.targets import Target, read_target
 from duckgower.jobs.votes import (
     NOBODY,
@@ -84,7 +85,8 @@ def _outcomes(target: Target, start: int, stop: int, votes: Votes) -> dict[str, 
         sums = np.bincount(left, votes.times * target.amounts[votes.label], rows)
         np.divide(sums, voters, out=mean, where=has_voters)
     winners = np.where(has_voters, offsets[:-1], len(left))
-    texts = target.texts.take(to_arrow(votes.label))
+    labels, indexes = np.unique(votes.label, return_inverse=True)
+    texts = texts_at(target.column, target.holders[labels]).take(to_arrow(indexes))
     return {
         "left_position": to_arrow(np.arange(start, stop)),
         "right_position": to_arrow(np.append(target.holders[votes.label], NOBODY)[winners]),

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from duckgower.arrays import Floats, to_arrow
+from duckgower.arrays import Floats, Integers, to_arrow
 from duckgower.database import evaluate
 from duckgower.reading.columns import Column
 from duckgower.reading.text import text_array
@@ -28,6 +28,11 @@ _PATTERN_BY_EXAMPLE = {
     r"\s*\d{4}[-/]\d": _DATE,
 }
 _DURATION = r"\s*-?\d+(:\d\d| (year|month|day))"
+
+
+def texts_at(column: Column, rows: Integers) -> pa.Array:
+    """The values of these rows, as DuckDB spells them."""
+    return evaluate("CAST(value AS VARCHAR)", column.values.take(to_arrow(rows)))
 
 
 def _numbers(values: Floats, format: str) -> pa.Array:

@@ -5,31 +5,31 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.arrays import Floats, Integers, to_arrow, to_numpy
-from duckgower.database import evaluate
+from duckgower.arrays import Floats, Integers, to_numpy
 from duckgower.encoding import encode
 from duckgower.errors import GowerError
+from duckgower.jobs.distinct import distinct
 from duckgower.jobs.request import Request
+from duckgower.jobs.spelling import texts_at
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 from duckgower.schema.fit import Fitter
+from duckgower.work import checkpoint
 
 
 class Target(NamedTuple):
     entry: Entry
+    column: Column
     rows: Integers
     """The rows whose target is known."""
     labels: Integers
     """For each of those rows. The distinct targets are numbered from the smallest."""
     holders: Integers
     """For each label, the first row of the table that holds it."""
-    texts: pa.Array
-    """For each label, its value as text."""
     amounts: Floats | None
     """For each label, its number or its time in seconds; None if the target is neither."""
     has_mean: bool
@@ -69,18 +69,20 @@ def read_target(request: Request, table: Table) -> Target:
         amounts if column.is_text and amounts is not None else _codes(request, table, column, entry)
     )
     rows = np.flatnonzero(~np.isnan(codes))
-    _, first, labels = np.unique(codes[rows], return_index=True, return_inverse=True)
-    holders = rows[first]
-    texts = evaluate("CAST(value AS VARCHAR)", column.values.take(to_arrow(holders)))
-    order = to_numpy(pc.sort_indices(texts)).astype(np.int64)
-    if amounts is not None:
-        order = order[np.argsort(amounts[holders[order]], kind="stable")]
+    alike = distinct(codes[rows])
+    holders = rows[alike.first]
+    checkpoint()
+    if amounts is None:
+        order = to_numpy(pc.sort_indices(texts_at(column, holders))).astype(np.int64)
+    else:
+        order = np.argsort(amounts[holders], kind="stable")
+    checkpoint()
     return Target(
         entry=entry,
+        column=column,
         rows=rows,
-        labels=np.argsort(order)[labels],
+        labels=np.argsort(order)[alike.group],
         holders=holders[order],
-        texts=texts.take(to_arrow(order)),
         amounts=None if amounts is None else amounts[holders[order]],
         has_mean=is_written_amount or column.family == "number",
     )

@@ -19,7 +19,7 @@ _gower_given AS (
         FROM $gower._steps('impute', right_table IS NULL, schema, {
             'k': k, 'match_on': match_on, 'measure': measure, 'min_overlap': min_overlap,
             'exclude': "exclude", 'method': method
-        })
+        }, _gower_keys := match_on)
     )
     GROUP BY 1
 ),
@@ -48,12 +48,16 @@ _gower_filled AS (
     FROM _gower_texts
     GROUP BY 1
 )
-SELECT coalesce(
-    cast_to_type(
-        _gower_fills[alias(COLUMNS(* EXCLUDE (_gower_position, _gower_fills)))],
+-- This is a coalesce of the fill and the value, which DuckDB 1.5 cannot do for arrays.
+SELECT list_extract(
+    list_value(
+        cast_to_type(
+            _gower_fills[alias(COLUMNS(* EXCLUDE (_gower_position, _gower_fills)))],
+            COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
+        ),
         COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
     ),
-    COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
+    if(_gower_fills[alias(COLUMNS(* EXCLUDE (_gower_position, _gower_fills)))] IS NULL, 2, 1)
 )
 FROM (
     -- A column of bare NULLs has no type that could hold a fill, so it becomes text.

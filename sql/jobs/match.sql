@@ -9,6 +9,6 @@ SELECT left_row, right_row, _gower_result.* EXCLUDE (left_position, right_positi
 FROM $gower._paired('match', left_table, right_table, schema, {
     'k': k, 'measure': measure, 'threshold': threshold, 'min_overlap': min_overlap,
     'match_on': match_on, 'exclude': "exclude", 'within': "within"
-});
+}, _gower_keys := match_on);
 COMMENT ON MACRO TABLE $gower.match IS
     'Gives each left row up to k right rows, none used twice, with the greatest total similarity.';
