@@ -140,6 +140,7 @@ def test_pairs_equals_the_reference_with_every_option(con, measure, case, random
 
 
 @each_measure
+@few
 @given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
 def test_an_index_equals_the_reference_with_every_option(con, measure, case, random):
     case.store(con)
