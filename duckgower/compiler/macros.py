@@ -71,21 +71,28 @@ def _narrow(script: _Script, attributes: Sequence[Attribute], measure: str, *row
 def _all_parts(script: _Script, attributes: Sequence[Attribute], a: Node, b: Node) -> Node:
     """One list of every part of every attribute, which mentions each row and field only once."""
 
-    def from_fields(attribute: Attribute, *fields: Node) -> Node:
+    def from_names(attribute: Attribute, *names: Node) -> Node:
+        half = len(names) // 2
+        left, right = (
+            KINDS[attribute.kind].restored(*each) for each in (names[:half], names[half:])
+        )
+        return sql.call(
+            "list_value", *(part(Term(script, attribute, left, right)) for part in PARTS)
+        )
+
+    def read(attribute: Attribute, row: Node) -> list[Node]:
+        # A lambda for each stored part: one around them all would nest deeper, and plan slowly.
         kind = KINDS[attribute.kind]
-        left, right = (kind.stored(kind.read(script, attribute, field)) for field in fields)
 
-        def from_names(*names: Node) -> Node:
-            sides = kind.restored(*names[: len(left)]), kind.restored(*names[len(left) :])
-            return sql.call(
-                "list_value", *(part(Term(script, attribute, *sides)) for part in PARTS)
-            )
+        def part(at: int, column: Node) -> Node:
+            return kind.stored(kind.read(script, attribute, column))[at]
 
-        return script.let([*left, *right], from_names)
+        field = _field(row, attribute.name)
+        return [script.let([field], partial(part, at)) for at in range(kind.width)]
 
-    def from_rows(*rows: Node) -> Node:
+    def from_rows(left: Node, right: Node) -> Node:
         lists = (
-            script.let([_field(row, each.name) for row in rows], partial(from_fields, each))
+            script.let([*read(each, left), *read(each, right)], partial(from_names, each))
             for each in attributes
         )
         return sql.call("flatten", sql.call("list_value", *lists))

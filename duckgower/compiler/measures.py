@@ -46,7 +46,7 @@ def stored(attributes: Sequence[Attribute], row: Row) -> list[Node]:
 def restored(attributes: Sequence[Attribute], names: Sequence[Node]) -> Row:
     """The row again, from the names under which its `stored` parts are held."""
     kinds, remaining = [KINDS[each.kind] for each in attributes], iter(names)
-    return [kind.restored(*islice(remaining, 1 + kind.needs_value)) for kind in kinds]
+    return [kind.restored(*islice(remaining, kind.width)) for kind in kinds]
 
 
 @dataclass(frozen=True)

@@ -262,7 +262,7 @@ def test_hundreds_of_attributes(engine):
 
 
 def test_macros_of_2000_attributes():
-    """Here rather than in test_compiler.py, as DuckDB takes minutes and 7 GB to plan them."""
+    """Here rather than in test_compiler.py, as DuckDB takes minutes and gigabytes to plan them."""
     with duckdb.connect() as con:
         expected = check_wide(con, 2000, ["corrected"])
         assert con.sql(f"SELECT {SCORES} FROM p_knn('l', 'r')").fetchall() == [expected]

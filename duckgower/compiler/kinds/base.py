@@ -42,9 +42,14 @@ class Kind(NamedTuple):
     dialects: tuple[str, ...] = ("duckdb", "postgres", "spark", "sqlite")
     """Those that can compute it."""
 
+    @property
+    def width(self) -> int:
+        """How many parts are `stored`."""
+        return 2 if self.needs_value else 1
+
     def stored(self, side: Side) -> list[Node]:
         """What to compute once for a row that will be compared many times."""
-        return [side.place, side.value] if self.needs_value else [side.place]
+        return [side.place, side.value][: self.width]
 
     def restored(self, *stored: Node) -> Side:
         """The side again, from the names under which its `stored` parts are held."""
