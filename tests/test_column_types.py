@@ -165,7 +165,9 @@ def test_session_settings_change_nothing(con, setting):
 
     def answers():
         scalars = rows(con, "SELECT gower.compare(x, y, 's') FROM t x, t y ORDER BY x.id, y.id")
-        found = duckgower.Index(con, "t").knn(con.table("t").to_arrow_table())
+        # Without the UUID, of which DuckDB 1.5.4 exports a corrupt view.
+        lookups = con.sql("SELECT * EXCLUDE (b) FROM t").to_arrow_table()
+        found = duckgower.Index(con, "t").knn(lookups)
         return neighbours(con, "gower.knn('t')"), scalars, found["similarity"].to_pylist()
 
     expected = answers()
