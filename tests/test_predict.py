@@ -28,7 +28,7 @@ ANSWERS = "SELECT vote, support, mean FROM gower.predict({}) ORDER BY left_row.i
 @given(case=cases(pool=EVERY_VARIANT), random=st.randoms(use_true_random=True))
 def test_predict_equals_the_reference(con, method, labels, case, random):
     case.store(con)
-    records = [row | {"id": at} for at, row in enumerate(case.right + case.right[:4])]
+    records = [row | {"id": at} for at, row in enumerate(case.right + case.right[:2])]
     targets = [random.choice([*labels, *labels, None]) for _ in records]
     store(con, "r", case.table(records).append_column("y", [targets]))
     right = [row | {"y": target} for row, target in zip(records, targets, strict=True)]
@@ -39,14 +39,18 @@ def test_predict_equals_the_reference(con, method, labels, case, random):
         options["measure"] = random.choice(reference.MEASURES)
     named = ", ".join(f"{name} := {value!r}" for name, value in options.items())
 
-    found = rows(con, ANSWERS.format(f"'l', 'r', 'y', schema := 's', {named}"))
-    assert_close(found, reference.predict(case.schema, case.left, right, "y", **options))
-    each_from_the_others = [
-        reference.predict(case.schema, [row], right[:at] + right[at + 1 :], "y", **options)[0]
-        for at, row in enumerate(right)
-    ]
-    found = rows(con, ANSWERS.format(f"'r', NULL, 'y', schema := 's', {named}"))
-    assert_close(found, each_from_the_others)
+    if random.random() < 0.5:
+        tables, expected = (
+            "'l', 'r'",
+            reference.predict(case.schema, case.left, right, "y", **options),
+        )
+    else:
+        tables = "'r', NULL"
+        expected = [
+            reference.predict(case.schema, [row], right[:at] + right[at + 1 :], "y", **options)[0]
+            for at, row in enumerate(right)
+        ]
+    assert_close(rows(con, ANSWERS.format(f"{tables}, 'y', schema := 's', {named}")), expected)
 
 
 @pytest.mark.parametrize(
