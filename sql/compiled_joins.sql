@@ -146,7 +146,9 @@ CREATE OR REPLACE MACRO $pairs(
 ) AS TABLE
 WITH
     _gower_left AS MATERIALIZED (
-        FROM $placed($checked(left_table, measure, 1, coalesce(min_overlap::VARCHAR, '0'), threshold))
+        FROM $placed(
+            $checked(left_table, measure, 1, coalesce(min_overlap::VARCHAR, '0'), threshold)
+        )
     ),
     _gower_other AS MATERIALIZED (FROM $placed(coalesce(right_table, left_table))),
     _gower_right AS NOT MATERIALIZED (

@@ -69,16 +69,12 @@ def _narrow(script: _Script, attributes: Sequence[Attribute], measure: str, *row
 
 
 def _all_parts(script: _Script, attributes: Sequence[Attribute], a: Node, b: Node) -> Node:
-    """One list of every part of every attribute, which mentions each row and field only once."""
+    """One list of every part of every attribute, which mentions each row only once."""
 
     def from_names(attribute: Attribute, *names: Node) -> Node:
-        half = len(names) // 2
-        left, right = (
-            KINDS[attribute.kind].restored(*each) for each in (names[:half], names[half:])
-        )
-        return sql.call(
-            "list_value", *(part(Term(script, attribute, left, right)) for part in PARTS)
-        )
+        left, right = restored([attribute, attribute], names)
+        term = Term(script, attribute, left, right)
+        return sql.call("list_value", *(part(term) for part in PARTS))
 
     def read(attribute: Attribute, row: Node) -> list[Node]:
         # A lambda for each stored part: one around them all would nest deeper, and plan slowly.
