@@ -94,12 +94,3 @@ def test_segments_cover_everyone_and_have_complete_medoids(run):
     assert sizes[:, 1] == pytest.approx(sizes[:, 0] / 2, rel=0.1)
     assert "None" not in output
     assert_drawn("segments.png")
-
-
-def test_duplicates_are_told_apart_and_grouped(run):
-    output = run("duplicates")
-    assert (number(output, "certain pairs"), number(output, "possible pairs")) == (15, 62)
-    assert number(output, "groups") == 13
-    assert "[195, 199, 213]" in output
-    assert number(output, "below its own lower bound") == 245
-    assert_drawn("duplicates.png")

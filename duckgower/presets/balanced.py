@@ -12,7 +12,7 @@ import numpy as np
 from duckgower.encoding import encode
 from duckgower.jobs.prepare import fitted_entries
 from duckgower.jobs.request import Request
-from duckgower.presets.sampling import as_given, distances, sample_of, weighed
+from duckgower.presets.sampling import distances, sample_of, to_be_weighed, weighed
 from duckgower.reading.tables import Table
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
@@ -25,11 +25,7 @@ _NO_SPREAD = 1e-9  # All that rounding leaves of distances that are equal.
 
 def fit(request: Request, left: Table, right: Table) -> list[Entry]:
     entries = fitted_entries(request, left, right)
-    blank = [
-        entry
-        for entry, given in zip(entries, as_given(request, entries), strict=True)
-        if entry.weight and given.weight is None
-    ]
+    blank = to_be_weighed(request, entries)
     if not blank or right.rows < 2:
         return entries
     sample, _ = sample_of(right, np.arange(right.rows), blank)

@@ -51,6 +51,12 @@ def as_given(request: Request, entries: Iterable[Entry]) -> list[Entry]:
     return [given.get(name_key(entry.attribute), Entry(entry.attribute)) for entry in entries]
 
 
+def to_be_weighed(request: Request, entries: list[Entry]) -> list[Entry]:
+    """The compared entries whose weight the user left blank."""
+    pairs = zip(entries, as_given(request, entries), strict=True)
+    return [entry for entry, given in pairs if entry.weight and given.weight is None]
+
+
 def weighed(entries: list[Entry], weights: Mapping[str, tuple[float, str]]) -> list[Entry]:
     """Give some entries a weight, and a note of the reason. These weights are scaled to average 1,
     so that a weight which the user gave counts as that many ordinary attributes."""
