@@ -74,6 +74,35 @@ def test_a_title_above_headings_that_are_years_is_named(con, tmp_path):
     assert "skip := 1" in refusal(con, f"FROM gower.fit({path})")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "country,2019,2020\nChad,1.5,2\nPeru,3,4\nMali,5,9\n",
+        '"Source","WDI",\n\n"Name","Code","1960","1961",\n'
+        '"Chad","TCD","5","6",\n"Peru","PER","7","",\n"Mali","MLI","9","8",\n',
+        ",colour,size\n2,red,s\n9,blue,s\n10,red,l\n",
+        '"";"a";"b"\n"1";1,5;"x"\n"2";NA;"y"\n"3";2,5;"y"\n',
+        "name,age,\nAnn,NA,\nBob,4,\nCy,7,\n",
+        "shop,town,\na,x,\nb,x,\nc,y,\n",
+        "name,town,\nAnn,Rome,\nBob,Oslo,\nCy,Oslo,\n",
+        ",0,1,2\n0,1.5,2.5,3\n1,4.5,1.5,4\n2,7.5,2.1,9\n",
+    ],
+)
+def test_headings_that_were_taken_for_a_row_are_refused_with_the_remedy(con, tmp_path, text):
+    path = saved(tmp_path, text)
+    assert "read_csv(..., header := true)" in refusal(con, f"FROM gower.fit({path})")
+    create(con, t=f"FROM read_csv({path}, header := true)")
+    assert one(con, "SELECT count(*) FROM gower.knn('t', k := 1, min_overlap := 0)") == 3
+
+
+def test_a_first_row_that_was_taken_for_headings_gets_a_warning(con, tmp_path):
+    path = saved(tmp_path, "high,high,small\nlow,high,big\nhigh,low,small\n")
+    with pytest.warns(duckgower.GowerWarning, match="header := false"):
+        fitted(con, path)
+    create(con, t=f"FROM read_csv({path}, header := false)")
+    assert one(con, "SELECT count(*) FROM gower.pairs('t', threshold := 0)") == 3
+
+
 def test_iso_dates_keep_their_type(con, tmp_path):
     call = f"gower.knn({saved(tmp_path, CLEAN)})"
     assert one(con, f"SELECT DISTINCT typeof(left_row.planted) FROM {call}") == "DATE"
@@ -136,14 +165,15 @@ def test_totals_are_found_without_their_word_or_their_sum(con, tmp_path, text):
     "text",
     [
         "brand,price\nShell,4\nEsso,6\nAral,3\nTotal,5\n",
+        "brand,sales\nShell,10\nBP,12\nTotal,15\n",
+        "name,a,b\nx,1,5\ny,2,7\n,3,8\n",
+        "2019,a,x\n2020,b,y\n2021,c,y\n",
+        "0,1,2\n1,0,2\n2,2,0\n",
         "shop,sales\na,10\nb,20\nc,30\nd,60\n",
-        "red,small,Lyon\nred,large,Lyon\nblue,small,Bern\n",
         "5,a,x\n7,b,y\n9,c,y\n",
         "looks,age\nAverage,20\nGood,40\nPoor,30\nGood,20\nAverage,30\n",
         "shop,,\na,4,x\nb,5,x\n",
         "a,2020,2021\nb,1999,2000\nc,2001,2003\n",
-        "shop,town,\na,x,\nb,x,\nc,y,\n",
-        "name,town,\nAnn,Rome,\nBob,Oslo,\nCy,Oslo,\n",
     ],
 )
 def test_ordinary_rows_are_not_taken_for_totals_or_headings(con, tmp_path, text):

@@ -35,6 +35,11 @@ SCATTERED = [70_001 + 37 * n * n % 9973 for n in range(25)]
         "#¡DIV/0!",
         "#NV",
         "Err:502",
+        ": ",
+        ": c",
+        "(D)",
+        "[x]",
+        "…",
     ],
 )
 def test_a_marker_among_numbers_is_a_gap_however_common(marker):
@@ -80,6 +85,7 @@ def test_a_dash_is_a_gap_among_labels_if_it_is_one_among_the_numbers():
         (AGES, [999, 999]),
         (AGES, [997, 998, 999]),
         (AGES, [-1, -1]),
+        (AGES, [-32768, 2147483647, 2147483647]),
         (AGES, [-9, -9, 9999, 9999]),
         (ANSWERS, [99, 99]),
         (ANSWERS, [77, 88, 99]),
@@ -124,6 +130,8 @@ def test_sentinels_are_found_in_any_type(values, gaps):
         ("x", [*AGES, 999]),
         ("x", [62, 65, 68, 99, 99]),
         ("x", [0, 0, 0, 99, 99]),
+        ("x", [10, 12, 99, 99]),
+        ("x", [-9, -9, 3, 5]),
         ("x", [0, 2174, 41_310, 99_999, 99_999]),
         ("x", [-1, -1, 0, 1, 1] * 6),
         ("x", [-1, 1] * 20),
@@ -148,6 +156,7 @@ def test_a_sentinel_in_the_left_table_alone_is_a_gap():
 KEYS = (
     "CustomerID|Customer ID|customer-id|custid|USERID|ID_CLIENTE|CLIENTNUM|account_number|EMPNO"
     "|Invoice No.|Order #|Kundennummer|N° client|o_orderkey|ISBN|guid"
+    "|MRN|ID#|Id2|CustID_x|RowNumber"
 )
 ROW_NAMES = "Unnamed: 0|__index_level_0__|row.names|level_0"
 
@@ -253,14 +262,49 @@ def test_digits_in_the_right_table_are_labels_if_the_left_one_has_codes():
     assert entries["room"].kind == "qualitative"
 
 
-def test_dates_written_as_eight_digits_get_a_warning():
-    _, [warning] = infer_one([20201231, 20210101, 20210615])
-    assert "%Y%m%d" in warning
-    assert infer_one([20201231, 20215501])[1] == []
+@pytest.mark.parametrize(
+    ("values", "pattern"),
+    [
+        ([20201231, 20210101, 20210615], "'%Y%m%d'"),
+        ("20201231|NA|20210101", "'%Y%m%d'"),
+        ([202011, 202012, 202101], "'%Y%m'"),
+    ],
+)
+def test_dates_written_as_digits_get_a_warning(values, pattern):
+    _, [warning] = infer_one(values)
+    assert pattern in warning
+
+
+@pytest.mark.parametrize("values", [[20201231, 20215501], [195000, 202012]])
+def test_digits_that_are_no_dates_get_no_warning(values):
+    assert infer_one(values)[1] == []
+
+
+@pytest.mark.parametrize("texts", ["2008/09|2009/10|NA", "2001-02|2002-03"])
+def test_seasons_are_labels_and_not_months(texts):
+    assert infer_one(texts)[0].kind == "qualitative"
 
 
 @pytest.mark.parametrize(
-    ("values", "warns"), [([1.234, 750.0, 9.125], True), ([1.5, 750.0], False)]
+    ("name", "weight"), [("rooms", 1), ("num_children", 1), ("Rating", 1), ("X", 0), ("obs", 0)]
+)
+def test_a_short_run_under_the_name_of_a_quantity_is_kept(name, weight):
+    assert infer({name: [1, 2, 3], "area": [40, 55, 90]})[0][name].weight == weight
+
+
+def test_decimal_points_beside_a_column_with_decimal_commas_get_a_warning():
+    _, [warning] = infer({"rent": [1.25, 85.0, 12.2], "rate": "1,5|2,25|3"})
+    assert "thousands" in warning
+
+
+@pytest.mark.parametrize(
+    ("values", "warns"),
+    [
+        ([1.234, 750.0, 9.125], True),
+        ([1.0, 850.0, 1.2, 2.5, 600.0], True),
+        ([1.5, 750.0], False),
+        ([1.5, 22.5, 120.0, 750.0], False),
+    ],
 )
 def test_decimals_that_look_like_thousands_get_a_warning(values, warns):
     assert bool(infer_one(values)[1]) == warns

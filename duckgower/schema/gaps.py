@@ -12,7 +12,10 @@ MARKER = "|".join([*map(re.escape, GAP_MARKERS), _ERROR_CELL, r"\\N|\((?:null|bl
 
 DASH = "[-.\u2013\u2014_*?/]{1,4}"
 """A gap among numbers. Among labels it may be one of them, as - is beside +."""
-_ABBREVIATION = r"(?i:n[./]? ?[acdrs]\.?|[ks][./] ?[ad]\.?|nan|null|None|\.[a-z]|0000-00-00[ 0:]*)"
+_ABBREVIATION = (
+    r"(?i:n[./]? ?[acdrs]\.?|[ks][./] ?[ad]\.?|nan|null|None|0000-00-00[ 0:]*"
+    r"|\.[a-z]|:(?: ?[a-z]{1,2})?|\([a-z]{1,2}\)|\[[a-z]\]|…)"  # as statistical offices write gaps
+)
 GAP_WORD = (
     r"(?i:unknown|unk|missing|none|nil|blank|empty|error|undefined|refused|pending|tb[acd]|dk|x+"
     r"|don't know|no (?:data|answer|response|value)|prefer not to \w+|not \w+"

@@ -24,8 +24,9 @@ _THINGS = (
 )
 _NUMBER = "no|nr|nbr|num|numb|number|nummer|numero|número|numéro|#|n °|nº"
 _KEY_NAME = re.compile(
-    rf"(.* )?(id|uu?id|guid|pk|identifier|identifiant|ssn|isbn|ean|upc|sku|imei|iban|barcode)"
-    rf"|id \w+|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})"
+    rf"(.* )?(id|uu?id|guid|pk|identifier|identifiant|ssn|isbn|ean|upc|sku|imei|iban|barcode|mrn)"
+    rf"|matricule|matrikel ?(nr|nummer)|id ?(\d|#)|.+ id [xy\d#]"
+    rf"|id \w+|row (num|number)|(.* )?({_THINGS}) ?(id|key|ref|{_NUMBER})"
     rf"|(id|n ° |nº |numero ?|número ?|numéro ?)({_THINGS})"
 )
 """Names, as name_words gives them, that only a key has. `lipid` and `education_num` are none."""
@@ -44,6 +45,11 @@ _POSTCODE = re.compile(
 _CODE_NAME = re.compile(
     r"(?!.*\bof )(.* )?(code|cd)|(area|country|dial|item|prod(uct)?|status)code"
 )
+_QUANTITY_NAME = re.compile(
+    r"(?!rows|obs|points)\w{2,}[^su]s|(num|n|number) .+|(.* )?(count|quantity|qty|age|size|score"
+    r"|rating|grade|level|amount|price|cost|weight|height|dose|tenure|experience|children)"
+)
+"""Plurals, such as `rooms`, and other words for what is counted or measured."""
 _LEAST_PHONE_NUMBER = 1_000_000
 
 
@@ -155,8 +161,10 @@ def _numbers_the_rows(suspect: Suspect) -> bool:
         return False
     if numbers.min() not in (0, 1) or np.ptp(numbers) != len(numbers) - 1:
         return False
-    # In a short table, a shuffled run of numbers may well be data.
-    return suspect.all_differ if len(numbers) >= ROWS_TO_BE_SURE else (np.diff(numbers) == 1).all()
+    if len(numbers) >= ROWS_TO_BE_SURE:
+        return suspect.all_differ
+    # In a short table, a run of numbers may well be data, if it is shuffled or named as such.
+    return bool((np.diff(numbers) == 1).all()) and not suspect.is_named(_QUANTITY_NAME)
 
 
 class Role(NamedTuple):

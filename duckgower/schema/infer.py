@@ -111,6 +111,14 @@ def _has_leading_zeros(texts: Texts) -> bool:
     return not texts.matches(r".*\d[.,/:-]\d.*").any()
 
 
+def _holds_seasons(texts: Texts) -> bool:
+    """2008/09 and 2009/10 each span two years, and are not September and October."""
+    seasons = texts.where(~texts.matches(MARKER))
+    if len(seasons) < 2 or not seasons.all_match(r"\d{4}[-/]\d\d"):
+        return False
+    return all(int(each[2:4]) + 1 == int(each[5:]) for each in map(str.strip, seasons.to_list()))
+
+
 def _holds_lists(texts: Texts) -> bool:
     sample = texts.sample()
     has_list = any(text.startswith("[") and "," in text for text in sample.to_list())
@@ -122,6 +130,8 @@ def _text_kind(entry: Entry, sides: Sides) -> Entry:
     if Survey(texts, NUMBER_GAP).has_quantities:
         if _has_leading_zeros(texts):
             return noted(labels, "digits with leading zeros are codes")
+        if _holds_seasons(texts.sample()):
+            return noted(labels, "seasons that span two years are labels")
         if texts.sample().all_match(rf"\d+-|{MARKER}"):
             return labels  # Age groups, and not an accountant's losses.
         return as_quantity(entry, sides.own, sides.other, sides.habits)

@@ -81,6 +81,8 @@ def _warn_of_magnitude(entry: Entry, left: Column, right: Column) -> None:
         for each in (text, typed)
     )
     if len(written) and len(held) and (held % 1).any() and 20 * held.max() < np.median(written):
+        if held.min() >= written.min() > 0:
+            return  # They are small, but within the other table's range.
         warn(
             f"{entry.attribute}: one table has numbers like {np.median(written):g}, written as "
             f"{format!r}, and the other none above {held.max():g}; if they are the same thing, "

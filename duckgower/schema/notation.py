@@ -46,6 +46,13 @@ _ORDERS = (
     *("Ym", "mY", "bY", "Yb", "by"),
 )
 """The orders in which people write the fields of a date, as strptime names them."""
+_RUN_TOGETHER = {
+    r"[12]\d{7}T\d{6}": ("Ymd", "%Y%m%dT%H%M%S"),
+    r"[12]\d{7}T\d{6}Z": ("Ymd", "%Y%m%dT%H%M%SZ"),
+    r"[12]\d{3}M[01]\d": ("Ym", "%YM%m"),
+    r"[12]\d{3}m[01]?\d": ("Ym", "%Ym%m"),
+}
+"""Times with no marks between their fields: ISO's basic form, and the months of statisticians."""
 _DURATION = re.compile(r"-?\d+(:\d\d(:\d\d(\.\d+)?)?| (year|month|day)s?( .*\d.*)?)")
 _FIRST_FUTURE_YEAR = 2050
 """A two-digit year that falls here or later is rather one of the century before."""
@@ -84,6 +91,7 @@ def _clock_pattern(clock: re.Match[str]) -> str:
 
 def _time_formats(text: str) -> Iterator[tuple[str, str]]:
     """Each order that the text's fields might be in, with its strptime pattern."""
+    yield from (found for shape, found in _RUN_TOGETHER.items() if re.fullmatch(shape, text))
     clock = re.search(CLOCK, text)
     date = unicodedata.normalize("NFD", re.sub(CLOCK, " ", text).lower())
     date = re.sub(FILLERS, r"\1", re.sub("[\u0300-\u036f]", "", date))

@@ -12,12 +12,15 @@ from duckgower.schema.entry import Entry
 from duckgower.schema.evidence import ROWS_TO_BE_SURE, Texts, doubted, known, name_words, with_gaps
 from duckgower.schema.notation import CURRENCY
 
-_HIGH_CODE = re.compile(r"9{2,}(\.9+)?|9+[678]|8{2,}|7{2,}")
-_LOW_CODE = re.compile(rf"-([1789]|{_HIGH_CODE.pattern})")
+_HIGH_CODE = re.compile(r"9{2,}(\.9+)?|9+[678]|8{2,}|7{2,}|32767|65535|2147483647|4294967295")
+"""Runs of one digit, and the greatest integers of 16 and 32 bits."""
+_LOW_CODE = re.compile(rf"-([1789]|32768|2147483648|{_HIGH_CODE.pattern})")
 _PRICE = re.compile(r"price|cost|amount|fee\b|fare\b|charge|msrp|\bmrp|preis|prix|precio|prezzo")
 _DEAREST_PRICE = 10_000
 """Shops charge 99, 999 and 9999. Longer runs of nines are sentinels even among prices."""
 _DAY = 86400
+_ROWS_TO_SHOW_A_RANGE = 4
+"""Fewer values cannot show that 99 or -9, which are often real, lie outside their range."""
 _MOST_CODES = 4
 """A survey may have several, as in 997 for refused, 998 for not asked and 999 for no answer."""
 _NO_DATE = {
@@ -72,6 +75,8 @@ def _peeled(values: Floats, end: Callable[[Floats], float], code: re.Pattern[str
         rest, codes = rest[rest != last], np.append(codes, rest[rest == last])
         if len(rest) == 0 or np.ptp(rest) == 0:
             break
+        if abs(last) < 100 and len(rest) < _ROWS_TO_SHOW_A_RANGE:
+            continue
         if any(rule(codes, rest) for rule in _SENTINEL_RULES):
             found = cells.copy()
     return found

@@ -55,8 +55,8 @@ class Habits:
 
     @cached_property
     def has_decimal_commas(self) -> bool:
-        starts = (text for column in self._columns for text in column.texts[0][:20].to_pylist())
-        return any(re.search(r"\d,\d", text) for text in starts) and "," in self.orders
+        starts = (text for column in self._columns for text in column.chunks[0][:50].to_pylist())
+        return any(re.search(r"\d,\d", text or "") for text in starts) and "," in self.orders
 
 
 @dataclass(frozen=True)

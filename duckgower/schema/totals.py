@@ -19,6 +19,7 @@ _FOOTER_ROWS = 4
 """Totals stand in the first row, or in one of the last, above a blank row and a note."""
 _ROWS_TO_ADD_UP, _SMALL_SUM = 3, 10
 """Fewer or smaller numbers often add up to the next by chance."""
+_ROWS_FOR_SUBTOTALS = 4
 _ROUNDING = 1e-3
 _TOTAL = (
     r"(?i:(?:.{0,30}[ -])?(?:(?:sub)?tota(?:l|ls|le|les|al|ux|is)|sum|summe|suma|somme|soma|summa)"
@@ -80,7 +81,7 @@ def _labelled(
         else:
             is_total = any(each.adds_up_to(row, list(labels)) for each in amounts)
         # Subtotals above it, or rows that were left out, keep a total from adding up.
-        if word in ("total", "grand total") and row == rows - 1:
+        if word in ("total", "grand total") and row == rows - 1 >= _ROWS_FOR_SUBTOTALS:
             is_total |= 2 * sum(each.peaks_at(row) for each in amounts) > len(amounts)
         if is_total:
             yield column, row
@@ -95,7 +96,8 @@ def _unlabelled(columns: list[Column], amounts: list[_Amount]) -> Iterator[tuple
     labels = [columns[0], *(each for each in columns if each.is_text)]
     is_bare = any(not cell(each, last) and each.values.null_count == 1 for each in labels)
     is_large = last >= _ROWS_TO_ADD_UP and any((each.entry.max or 0) > _SMALL_SUM for each in sums)
-    if is_bare or (is_large and len(sums) > max(1, len(amounts) / 2)):
+    is_most = 2 * len(sums) > len(amounts)
+    if (is_bare and (is_large or is_most)) or (is_large and is_most and len(sums) > 1):
         yield sums[0].column, last
 
 
