@@ -87,7 +87,9 @@ def distance_matrix(
         raise _too_large(max(table.rows, count_rows(con, source)))  # A stream is partly used up.
     try:
         return run_beside(
-            con, "distance_matrix", lambda report: distances(prepare(request, table, table)[1])
+            con,
+            "distance_matrix",
+            lambda report: distances(prepare(request, table, table)[1], report=report),
         )
     except MemoryError:
         raise _too_large(table.rows) from None
@@ -124,7 +126,7 @@ def neighbor_graph(
         return run_beside(
             con,
             "neighbor_graph",
-            lambda report: graph(prepare(request, table, table)[1], request.k),
+            lambda report: graph(prepare(request, table, table)[1], request.k, report),
         )
     except MemoryError:
         raise too_large from None

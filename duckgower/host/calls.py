@@ -11,14 +11,16 @@ from duckgower.host.loader import Loader
 from duckgower.jobs.batches import Batch
 from duckgower.jobs.columns import check_names, guessed_columns, needed_columns
 from duckgower.jobs.request import parse_request
+from duckgower.jobs.sampling import release_memory
 from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.gaps import find_markers
 from duckgower.schema.identifiers import is_free_text
 
-_SHARE_OF_LIMIT = 1 / 6
+_SHARE_OF_LIMIT = 1 / 8
 """Of DuckDB's memory_limit, what each table may take in Python. Two tables and the interpreter
 then stay within half of it."""
 _LEAST_ALLOWANCE = 32e6  # Less saves nothing beside the interpreter's own 200 MB.
+_ROWS_WORTH_RELEASING = 200_000  # For fewer, taking the memory back costs more than it saves.
 
 
 class NeedsWholeText(Exception):
@@ -55,7 +57,12 @@ def _collated_keys(
 
 
 class Call:
-    """Reads the struct `_gower_call` of sql/steps.sql, and refuses bad arguments."""
+    """Reads the struct `_gower_call` of sql/steps.sql, and refuses bad arguments.
+
+    Besides `run`, a job's module may have `CHECKS` for its own arguments, `run_in_segments` for
+    tables that are too large to hold, an `allowance` that makes smaller ones count as such, and
+    `COMPARES_UNIQUE_TEXT` if it needs every long text whole.
+    """
 
     def __init__(self, call: pa.StructScalar) -> None:
         self.job: str = call["job"].as_py()
@@ -78,6 +85,9 @@ class Call:
         self._folder = Path(folder) if folder and self._has_segments else None
         limit = call["memory_limit"].as_py() or math.inf
         self._allowance = max(_LEAST_ALLOWANCE, limit * _SHARE_OF_LIMIT)
+        if own_allowance := getattr(self._module, "allowance", None):
+            sides = self._outlines[0], self._outlines[-1]
+            self._allowance = min(self._allowance, own_allowance(*sides))
         self._keys = _collated_keys(
             self.request.match_on,
             self._outlines,
@@ -110,7 +120,8 @@ class Call:
         tables = [loader.table() for loader in loaders]
         batches = self._module.run(self.request, tables[0], tables[-1])
         del tables
-        pa.default_memory_pool().release_unused()  # The index is about to need the room.
+        if right.outline.rows > _ROWS_WORTH_RELEASING:
+            release_memory()  # The index is about to need the room.
         return batches
 
 

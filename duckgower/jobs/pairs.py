@@ -1,5 +1,6 @@
 """gower.pairs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,6 +14,21 @@ from duckgower.joins import Join, Matches, reaching
 from duckgower.reading.tables import Table
 
 CHECKS = {"min_overlap": optional(share)}
+
+_FEW_LEFT_ROWS = 1e-3  # as a share of the right rows
+_MANY_RIGHT_CELLS = 15e6  # Holding and indexing them takes half a gigabyte.
+_SMALL_SEGMENT_BYTES = 50e6
+
+
+def allowance(left: Table, right: Table) -> float:
+    """The bytes worth holding at a time, given the tables' sizes.
+
+    DuckDB keeps a hash table of all right rows while pairs stream. With few left rows, segments
+    add little to the search, so they are used even where memory_limit leaves room.
+    """
+    is_large = right.rows * len(right.columns) > _MANY_RIGHT_CELLS
+    is_lopsided = left.rows <= _FEW_LEFT_ROWS * right.rows
+    return _SMALL_SEGMENT_BYTES if is_large and is_lopsided else math.inf
 
 
 def least_overlap(request: Request) -> float:

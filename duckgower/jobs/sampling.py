@@ -49,6 +49,12 @@ class Stored(Protocol):
     def read(self, start: int, stop: int, only: Collection[str] | None = None) -> Table: ...
 
 
+def release_memory() -> None:
+    """Give freed memory back to the system. Each allocator would keep it for its own use."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
 def segments(table: Stored, extra_row_bytes: float = 0) -> list[range]:
     """The table's rows, in runs of about equal length that each fit the allowance."""
     rows = table.outline.rows
@@ -173,6 +179,7 @@ def sample(table: Stored, threads: int, finds_keys: bool) -> tuple[Table, set[st
         evenly = even[(even >= rows.start) & (even < rows.stop)] - rows.start
         keep(part, rows.start, np.unique(np.concatenate([evenly, *telling])))
         del part, columns
+        release_memory()
     for name, column in assembled().columns.items() if finds_keys else ():
         if name in parts and _may_be_key(column):
             for row in _repeated_rows(table, name).tolist():

@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from duckgower.arrays import Flags, Floats
 from duckgower.encoding import encode
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request
-from duckgower.jobs.sampling import Stored, fit_stored, segments
+from duckgower.jobs.sampling import Stored, fit_stored, release_memory, segments
 from duckgower.joins import Join, Matches, nearest, reaching
 from duckgower.measures import COMPARED, LOWER_BOUND
 from duckgower.reading.tables import Table
@@ -92,6 +91,7 @@ class SegmentedJoin:
 
     def _joined(self, left: Table, segment: range) -> Join:
         request = self._request
+        release_memory()
         model, (left_rows, right_rows) = encode(
             self._attributes,
             [left, self._read(self._right, segment)],
@@ -101,7 +101,7 @@ class SegmentedJoin:
             request.threads,
             [*self._entries, *(request.entries or ())],
         )
-        pa.default_memory_pool().release_unused()
+        release_memory()
         return replace(self.join, model=model, left=left_rows, right=right_rows, is_self=False)
 
     def _done(self, block: range, segment: range, matches: Matches) -> float:
