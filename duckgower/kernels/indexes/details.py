@@ -6,6 +6,7 @@ a point                  its three coordinates
 a vector                 its bytes, their step and their error
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,19 @@ from numpy.typing import NDArray
 from duckgower.arrays import Bytes, Floats, Integers, Singles, aligned
 from duckgower.kernels.indexes.axes import Axes
 from duckgower.kernels.indexes.embeddings import byte_width, quantise_vectors
-from duckgower.kernels.indexes.postings import Lists, Postings, invert, members_of, set_sizes
+from duckgower.kernels.indexes.layout import Layout
+from duckgower.kernels.indexes.postings import (
+    Lists,
+    Postings,
+    invert,
+    join_lists,
+    members_of,
+    set_sizes,
+)
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
+from duckgower.work import in_parallel
 
 DETAILED = np.dtype(
     [
@@ -48,25 +58,13 @@ class Details(NamedTuple):
     postings: Postings
 
 
-class Seats(NamedTuple):
-    """Where some consecutive leaves put their rows."""
-
-    rows: NDArray[np.int32]
-    """Positions in the table."""
-    seat: Integers
-    """block · LANES + lane"""
-    leaf: Integers
-    leaf_seat: Integers
-    """The seat, counted from the leaf's first."""
-
-
 def _is_listed_label(values: Floats) -> bool:
     if len(np.unique(values[:: max(1, len(values) // _LABEL_SAMPLE)])) <= _LISTED_LABELS:
         return False
     return bool(np.all((values.astype(np.uint32) % _MOST_LABELS == values) | np.isnan(values)))
 
 
-def detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
+def _detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
     found, listed, plane, byte = [], 0, 0, 0
     for shape in (Shape.LABEL, Shape.POINT, Shape.SET, Shape.VECTOR):
         for rule in np.flatnonzero((model.rules["shape"] == shape) & (model.rules["weight"] > 0)):
@@ -84,43 +82,49 @@ def vector_bytes(model: Model) -> int:
     return int(sum(map(byte_width, model.rules["width"][model.rules["shape"] == Shape.VECTOR])))
 
 
-def new_arrays(model: Model, rules: NDArray[Any], blocks: int) -> tuple[Singles, Bytes]:
-    """The planes and vectors of Details, as zeros."""
+def _lists(tokens: Integers, owners: Integers, part: Layout) -> Lists:
+    """`owners` has, for each token, the index in the part's order of the row that holds it."""
+    leaf = part.leaf_of_rows()
+    seat = part.seats() - part.first_blocks[leaf] * LANES
+    return invert(tokens, (part.leaves.start + leaf)[owners], seat[owners])
+
+
+def _fill(
+    model: Model, right: Rows, projected: Singles, details: Details, detailed: Any, part: Layout
+) -> Lists | None:
+    """Write one rule's details for some leaves. Return their posting lists, if it has any."""
+    values, plane = right.values[detailed["rule"]].take(part.order), int(detailed["plane"])
+    planes, seats = details.planes[part.blocks], part.seats()
+    block, lane = np.divmod(seats, LANES)
+    if detailed["shape"] == Shape.LABEL:
+        known = np.flatnonzero(values == values)
+        return _lists(values[known].astype(np.int64), known, part)
+    if detailed["shape"] == Shape.SET:
+        planes[block, plane, lane] = set_sizes(right, values)
+        return _lists(*members_of(right, values), part)
+    if detailed["shape"] == Shape.POINT:
+        for at in range(3):
+            planes[block, plane + at, lane] = projected[detailed["axis"] + at].take(part.order)
+    else:
+        width, start = int(model.rules[detailed["rule"]]["width"]), int(detailed["byte"]) * LANES
+        vectors = details.vectors[part.blocks]
+        quantise_vectors(right.coordinates, width, values, seats, vectors, start, planes, plane)
+    return None
+
+
+def build_details(
+    model: Model, right: Rows, axes: Axes, projected: Singles, layout: Layout, threads: int
+) -> Details:
+    rules, blocks = _detailed_rules(model, axes, right), len(layout.block_starts) - 1
     planes = aligned((blocks, sum(_PLANES[shape] for shape in rules["shape"]), LANES), np.float32)
     vectors = aligned((blocks, vector_bytes(model) * LANES), np.uint8)
     planes.fill(0)
     vectors.fill(0)
-    return planes, vectors
-
-
-def _lists(tokens: Integers, owners: Integers, seats: Seats) -> Lists:
-    return invert(tokens, seats.leaf[owners], seats.leaf_seat[owners])
-
-
-def fill_details(
-    model: Model,
-    right: Rows,
-    projected: Singles,
-    detailed: Any,
-    seats: Seats,
-    planes: Singles,
-    vectors: Bytes,
-) -> Lists | None:
-    """Write one rule's details for some leaves. Return their posting lists, if it has any."""
-    values, plane = right.values[detailed["rule"]].take(seats.rows), int(detailed["plane"])
-    block, lane = np.divmod(seats.seat, LANES)
-    if detailed["shape"] == Shape.LABEL:
-        known = np.flatnonzero(values == values)
-        return _lists(values[known].astype(np.int64), known, seats)
-    if detailed["shape"] == Shape.SET:
-        planes[block, plane, lane] = set_sizes(right, values)
-        return _lists(*members_of(right, values), seats)
-    if detailed["shape"] == Shape.POINT:
-        for at in range(3):
-            planes[block, plane + at, lane] = projected[detailed["axis"] + at].take(seats.rows)
-    else:
-        width, start = int(model.rules[detailed["rule"]]["width"]), int(detailed["byte"]) * LANES
-        quantise_vectors(
-            right.coordinates, width, values, seats.seat, vectors, start, planes, plane
-        )
-    return None
+    details = Details(rules, planes, vectors, join_lists([]))
+    fill, listed = partial(_fill, model, right, projected, details), []
+    for rule in rules:
+        if lists := [
+            *filter(None, in_parallel(partial(fill, rule), layout.parts(threads), threads))
+        ]:
+            listed.append(lists)
+    return details._replace(postings=join_lists(listed)) if listed else details

@@ -4,12 +4,13 @@ In each leaf, an axis's values are sorted into up to 63 bins, and a row stores o
 number, the code. A box around each bin and each block bounds the values that were lost.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Integers, Singles, aligned
+from duckgower.kernels.indexes.layout import Layout
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.simd.lanes import (
     LANES,
@@ -24,6 +25,7 @@ from duckgower.kernels.simd.lanes import (
     store,
 )
 from duckgower.kernels.simd.lookup import TABLE
+from duckgower.work import in_parallel
 
 LOW, HIGH = range(2)
 """The sides of a box. One that holds no known value runs from +inf to -inf."""
@@ -54,13 +56,6 @@ def empty_boxes(count: int, axes: int) -> Singles:
     boxes: Singles = aligned((count, axes, 2, LANES), np.float32)
     boxes[:, :, LOW], boxes[:, :, HIGH] = np.inf, -np.inf
     return boxes
-
-
-def new_leaves(leaves: int, blocks: int, axes: int) -> Leaves:
-    codes = aligned((blocks, padded(axes), LANES), np.uint8)
-    codes[:, axes:] = 0
-    gaps = np.zeros((leaves, axes), np.int64)
-    return Leaves(codes, empty_boxes(leaves, axes), empty_boxes(leaves, axes), gaps)
 
 
 @inlined
@@ -108,13 +103,21 @@ def _quantise(
                 leaves.gaps[leaf, axis] |= np.int64(first_lanes(size) & missing != 0) << lane
 
 
-def quantise(
-    projected: Singles, order: NDArray[np.int32], starts: Integers, firsts: Integers, out: Leaves
-) -> None:
-    """Fill some leaves. `starts` cuts the order into blocks and `firsts` the blocks into leaves;
-    both end with the last stop."""
+def _quantise_part(projected: Singles, leaves: Leaves, part: Layout) -> None:
     # A last block is read whole, so some rows follow it.
-    ordered = projected.take(np.append(order, np.zeros(LANES, np.int32)), axis=1)
-    edges = starts[firsts]
+    ordered = projected.take(np.append(part.order, np.zeros(LANES, np.int32)), axis=1)
+    edges = part.block_starts[part.first_blocks]
     picks = edges[:-1, None] + np.arange(_SAMPLE) * np.diff(edges)[:, None] // _SAMPLE
-    _quantise(ordered, starts, firsts, np.sort(ordered.take(picks, axis=1)), out)
+    samples, own = np.sort(ordered.take(picks, axis=1)), part.leaves
+    out = Leaves(leaves.codes[part.blocks], leaves.bins[own], leaves.boxes[own], leaves.gaps[own])
+    _quantise(ordered, part.block_starts, part.first_blocks, samples, out)
+
+
+def build_leaves(projected: Singles, layout: Layout, threads: int) -> Leaves:
+    count, axes = len(layout.cuts), len(projected)
+    codes = aligned((len(layout.block_starts) - 1, padded(axes), LANES), np.uint8)
+    codes[:, axes:] = 0
+    gaps = np.zeros((count, axes), np.int64)
+    leaves = Leaves(codes, empty_boxes(count, axes), empty_boxes(count, axes), gaps)
+    list(in_parallel(partial(_quantise_part, projected, leaves), layout.parts(threads), threads))
+    return leaves

@@ -75,7 +75,7 @@ class Refiner(NamedTuple):
 
 def new_refiner(index: Index) -> Refiner:
     details = index.details
-    listed = int(np.isin(details.rules["shape"], (Shape.LABEL, Shape.SET)).sum())
+    listed = len(details.postings.first_tokens) - 1
     return Refiner(
         holders=np.full(len(index.axes), -1),
         counted=np.full(2, -1),
