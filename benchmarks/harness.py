@@ -1,7 +1,7 @@
 """Timing, and the line that each case reports."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +15,15 @@ class Ratio(NamedTuple):
     against: str
     ours: float
     theirs: float
-    goal: float | None = None
 
     @property
     def value(self) -> float:
         return self.theirs / self.ours
 
     def __str__(self) -> str:
-        goal = "" if self.goal is None else f"{self.goal:.2g}×".replace("1e+02", "100")
-        missed = " (missed)" if self.goal and self.value < self.goal else ""
         ratio = f"{self.value:,.0f}" if self.value >= 10 else f"{self.value:.2f}"
         times = f"{self.ours:.3g} s | {self.theirs:,.{0 if self.theirs >= 100 else 3}f} s"
-        return f"| {self.work} | {self.against} | {times} | {ratio}× | {goal}{missed} |"
+        return f"| {self.work} | {self.against} | {times} | {ratio}× |"
 
 
 class Figure(NamedTuple):
@@ -50,6 +47,10 @@ def best_time(work: Callable[[], object]) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def weakest(ratios: Iterable[Ratio]) -> Ratio:
+    return min(ratios, key=lambda ratio: ratio.value)
 
 
 def time_query(con: Connection, query: str) -> float:

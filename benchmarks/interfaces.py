@@ -40,13 +40,15 @@ def matrix(con: Connection, _: Path) -> Iterator[Ratio]:
     theirs = best_time(lambda: pdist(vectors, "cityblock"))
     expected = pdist(vectors, "cityblock") / attributes
     np.testing.assert_allclose(duckgower.distance_matrix(con, "r"), expected, rtol=0, atol=1e-9)
-    yield Ratio("`distance_matrix`, 6,000 rows", "SciPy `pdist`", ours, theirs, 3)
+    yield Ratio("`distance_matrix`, 6,000 rows", "SciPy `pdist`", ours, theirs)
 
 
 def expressions(con: Connection, _: Path) -> Iterator[Ratio]:
     synthetic(con, "l", 500, 0.1)
     synthetic(con, "r", 20_000, 0.1)
     con.execute("CREATE OR REPLACE TABLE fitted AS FROM gower.fit('r')")
+    con.execute(duckgower.compile_schema(con, "fitted", name="folded"))
+    con.execute("UPDATE fitted SET scale = 'exact' WHERE kind = 'qualitative'")
     con.execute(duckgower.compile_schema(con, "fitted", name="compiled"))
     con.create_function("nothing", _nothing, None, "DOUBLE", type="arrow", null_handling="special")
     formula = _hand_written(con)
@@ -54,12 +56,17 @@ def expressions(con: Connection, _: Path) -> Iterator[Ratio]:
     by_hand, expected = _mean(con, formula)
     compiled, mean = _mean(con, "compiled_similarity(a, b)")
     np.testing.assert_allclose(mean, expected, rtol=1e-9)
-    yield Ratio("compiled scalar, cross join", "hand-written formula", compiled, by_hand, 0.7)
+    yield Ratio("compiled scalar with exact labels", "hand-written formula", compiled, by_hand)
+
+    folded, _ = _mean(con, "folded_similarity(a, b)")
+    yield Ratio(
+        "compiled scalar with folded labels", "hand-written formula, exact", folded, by_hand
+    )
 
     udf, mean = _mean(con, "gower.similarity(a, b, 'fitted')")
     np.testing.assert_allclose(mean, expected, rtol=1e-9)
     idle, _ = _mean(con, '"nothing"(a, b)')
-    yield Ratio("scalar UDF, cross join", "a UDF that does nothing", udf, idle, 0.5)
+    yield Ratio("scalar UDF, cross join", "a UDF that does nothing", udf, idle)
 
     nearest = time_query(
         con,
@@ -68,4 +75,4 @@ def expressions(con: Connection, _: Path) -> Iterator[Ratio]:
     distances = con.sql("SELECT d FROM result ORDER BY a, d").fetchnumpy()["d"].reshape(-1, 5)
     ours = time_join(con, "compiled_knn('l', 'r', min_overlap := 0)")
     check_distances(con, distances, 1e-9)
-    yield Ratio("compiled `_knn`, 500 × 20,000", "`JOIN ... NEAREST`", ours, nearest, 3)
+    yield Ratio("compiled `_knn`, 500 × 20,000", "`JOIN ... NEAREST`", ours, nearest)

@@ -65,21 +65,25 @@ def vector_peers(
     con: Connection, left: str, right: str, k: int, sample: int
 ) -> tuple[str, float, Distances]:
     """The faster of FAISS and cKDTree: its name, its scaled-up time and the sample's distances."""
-    (queries, points), attributes = one_hot(con, left, right)
-    scale, queries = len(queries) / sample, queries[:sample]
+    (all_queries, points), attributes = one_hot(con, left, right)
+    queries = all_queries[:sample]
     faiss.omp_set_num_threads(THREADS)
     flat = faiss.IndexFlat(points.shape[1], faiss.METRIC_L1)
     flat.add(points.astype(np.float32))
     narrow, trees = queries.astype(np.float32), []
     building = best_time(lambda: trees.append(cKDTree(points)))
+    # A tree is timed on few rows, as it may be very slow. If it is not, it gets them all.
     few = queries[: max(1, sample // 8)]
+    querying = (
+        best_time(lambda: trees[0].query(few, k, p=1, workers=THREADS))
+        * len(all_queries)
+        / len(few)
+    )
+    if querying < 10:
+        querying = best_time(lambda: trees[0].query(all_queries, k, p=1, workers=THREADS))
     times = {
-        "FAISS flat L1": best_time(lambda: flat.search(narrow, k)) * scale,
-        "cKDTree": building
-        + best_time(lambda: trees[0].query(few, k, p=1, workers=THREADS))
-        * scale
-        * sample
-        / len(few),
+        "FAISS flat L1": best_time(lambda: flat.search(narrow, k)) * len(all_queries) / sample,
+        "cKDTree": building + querying,
     }
     name = min(times, key=times.__getitem__)
     return name, times[name], flat.search(narrow, k)[0] / attributes

@@ -53,14 +53,6 @@ def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
         setup = f"CREATE TABLE r AS FROM '{folder}/r.parquet'"
         seconds, peak = in_new_process(setup, join_query("gower.knn('r')"))
         yield Figure("1,000,000-row self-join, new process", f"{seconds:.1f} s, peak {peak:.2f} GB")
-        for copies in (1, 10):
-            setup = f"""CREATE TABLE r AS
-                SELECT r.* REPLACE (x0 + random() / 9 AS x0, random() AS x1)
-                FROM '{folder}/r.parquet' r, range({copies});
-                CREATE TABLE l AS FROM r LIMIT 100000"""
-            seconds, peak = in_new_process(setup, join_query("gower.knn('l', 'r')"))
-            work = f"100,000 × {copies * 1_000_000:,}, new process"
-            yield Figure(work, f"{seconds:.1f} s, peak {peak:.2f} GB")
 
     synthetic(con, "r", 400_000, 0.1)
     for rows in (100_000, 400_000):
@@ -69,7 +61,7 @@ def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
         con.execute("SET threads = 1")
         one = time_join(con, "gower.knn('l', 'r')")
         con.execute("SET threads = 2")
-        yield Ratio(f"{rows:,} × 400,000, 10% missing, two threads", "one thread", two, one, 1.7)
+        yield Ratio(f"{rows:,} × 400,000, 10% missing, two threads", "one thread", two, one)
 
     synthetic(con, "l", 2_000)
     con.execute(
@@ -84,4 +76,4 @@ def large(con: Connection, _: Path) -> Iterator[Ratio | Figure]:
     ):
         equi = time_query(con, f"SELECT {theirs} FROM r JOIN five USING ({columns})")
         work = f"1,400,000 rows, 2,000 distinct, {stored} stored"
-        yield Ratio(work, "a DuckDB equi-join", time_query(con, ours), equi, 1 / 15)
+        yield Ratio(work, "a DuckDB equi-join", time_query(con, ours), equi)

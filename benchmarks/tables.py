@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,33 @@ from benchmarks.harness import Connection
 LEVELS = (2, 5, 10, 20)
 
 
+def skewed(random: np.random.Generator, values: int, size: int) -> NDArray[np.int64]:
+    """Whole numbers below `values`, by Zipf's law."""
+    shares = 1 / np.arange(1, values + 1)
+    return random.choice(values, size, p=shares / shares.sum())
+
+
+def store(con: Connection, name: str, columns: dict[str, Any]) -> None:
+    """Store arrays as a table, after an id."""
+    table = pa.table(columns)
+    con.execute(f"DROP TABLE IF EXISTS {name}")
+    con.from_arrow(table.add_column(0, "id", [np.arange(1, len(table) + 1)])).create(name)
+
+
+def _even_number(random: np.random.Generator, index: int, rows: int) -> NDArray[np.float64]:
+    return random.random(rows) if index % 2 else random.beta(4, 4, rows)
+
+
+def _uneven_number(random: np.random.Generator, index: int, rows: int) -> NDArray[np.float64]:
+    draws = random.normal(0.5, 0.11, rows), random.gamma(2, 0.06, rows), random.random(rows)
+    return draws[index % 3].clip(0, 1)
+
+
+GENERATORS = ("even", "uneven")
+"""Even tables have uniform and bell-shaped numbers. Uneven ones have normal, skewed and uniform
+numbers, and each label has half as many levels again, of which the first are the commonest."""
+
+
 def synthetic(
     con: Connection,
     name: str,
@@ -21,31 +49,33 @@ def synthetic(
     numbers: int = 6,
     labels: Sequence[int] = LEVELS,
     flags: int = 2,
+    generator: str = "even",
 ) -> None:
-    """Independent columns: uniform and bell-shaped numbers in [1, 2], labels, and flags."""
-    random = np.random.default_rng([rows, *name.encode()])
+    """Independent columns: numbers in [1, 2], labels, and flags."""
+    random, is_even = np.random.default_rng([rows, *name.encode()]), generator == "even"
     columns: dict[str, NDArray[np.generic]] = {}
     for index in range(numbers):
-        values = random.random(rows) if index % 2 else random.beta(4, 4, rows)
+        values = (_even_number if is_even else _uneven_number)(random, index, rows)
         values[:2] = (0, 1)[:rows]  # So that every tool finds the same range.
         columns[f"x{index}"] = values + 1
     for index, levels in enumerate(labels):
-        names = np.array([f"label {level}" for level in range(levels)])
-        columns[f"c{index}"] = names[random.integers(levels, size=rows)]
+        codes = (
+            random.integers(levels, size=rows) if is_even else skewed(random, levels * 3 // 2, rows)
+        )
+        columns[f"c{index}"] = np.char.add("label ", codes.astype(str))
     for index in range(flags):
         columns[f"f{index}"] = random.random(rows) < 0.3
     arrays = {
         column: pa.array(values, mask=(random.random(rows) < missing) & (np.arange(rows) > 1))
         for column, values in columns.items()
     }
-    con.execute(f"DROP TABLE IF EXISTS {name}")
-    con.from_arrow(pa.table({"id": np.arange(1, rows + 1), **arrays})).create(name)
+    store(con, name, arrays)
 
 
 def real(con: Connection, folder: Path, name: str, without: Sequence[str] = ()) -> None:
+    """`name` is a file below the folder, less its suffix. Its last part names the table."""
     table = pq.read_table(folder / f"{name}.parquet").drop_columns(["id", *without])
-    con.execute(f"DROP TABLE IF EXISTS {name}")
-    con.from_arrow(table.add_column(0, "id", [np.arange(1, len(table) + 1)])).create(name)
+    store(con, Path(name).name, dict(zip(table.column_names, table.columns, strict=True)))
 
 
 def is_number(con: Connection, table: str) -> dict[str, bool]:
