@@ -1,6 +1,7 @@
 """gower.impute: for each gap, the donor whose value fills it, or else the text of a new value."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -45,11 +46,10 @@ class _Filler:
         # A cast knows nothing of a format, so it cannot carry a value into or out of such text.
         self._respells = is_amount and bool(attribute.format) and column.is_text != source.is_text
 
-    def _spelled(self, values: Floats, donors: Integers) -> pa.Array:
-        example = ""
-        if self._column.family not in ("number", "time"):
-            example = texts_at(self._source, donors[:1])[0].as_py()
-        return spelled(values, self._column, self._format, example).cast(pa.large_string())
+    @cached_property
+    def _example(self) -> str:
+        """The first value that the donors' column knows, as text."""
+        return str(texts_at(self._source, np.isnan(self._values).argmin(keepdims=True))[0].as_py())
 
     def fills(self, takers: Integers, donors: Integers) -> tuple[Integers, pa.Array]:
         """One of each taker's matches, and the text that replaces that donor's value, if any."""
@@ -65,7 +65,7 @@ class _Filler:
             fills, is_new = fills + offsets, is_new | (offsets != 0)
         if not is_new.any():
             return chosen, pa.nulls(len(chosen), pa.large_string())
-        texts = self._spelled(fills, donors)
+        texts = spelled(fills, self._column, self._format, self._example).cast(pa.large_string())
         return chosen, texts.take(to_arrow(np.arange(len(chosen)), null=~is_new))
 
 
