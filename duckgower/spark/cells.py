@@ -79,8 +79,12 @@ class Search:
         left_table = from_structs(LEFT_TITLE, left.rows)
         right_table = left_table if left is right else from_structs(RIGHT_TITLE, right.rows)
         join = self.join(left_table, right_table, threads=TaskContext.get().cpus())
-        k, threshold = self.request.k, self.request.threshold or 0.0
-        for found in nearest(join, k, threshold) if self.is_ranked else reaching(join, threshold):
+        threshold = self.request.threshold or 0.0
+        if self.is_ranked:
+            stream = nearest(join, self.request.k, threshold)
+        else:
+            stream = reaching(join, threshold, whole_rows=False)
+        for found in stream:
             columns = {"rank": found.rank, **score_columns(found.scores)}
             batch = {name: to_arrow(values) for name, values in columns.items()}
             for side, block, places in (("left", left, found.left), ("right", right, found.right)):

@@ -9,7 +9,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import StringType, StructField, StructType
 
 from duckgower.errors import GowerError
-from duckgower.jobs.columns import check_names, compared_names
+from duckgower.jobs.columns import check_names, listed_entries
 from duckgower.jobs.request import Request
 from duckgower.measures import MEASURES
 from duckgower.reading.tables import Table, from_structs
@@ -25,11 +25,9 @@ def _outline(title: str, frame: DataFrame) -> Table:
     return from_structs(title, empty.column(0).combine_chunks())
 
 
-def _attributes(request: Request, left: Table) -> tuple[Attribute, ...]:
+def _attributes(request: Request) -> tuple[Attribute, ...]:
     """Blanks are refused, not filled: each task would fill them from rows of its own."""
-    names = set(compared_names(request, left))
-    entries = [entry for entry in request.entries or () if entry.attribute in names]
-    attributes = to_attributes(entries, request.subject)
+    attributes = to_attributes(listed_entries(request), request.subject)
     if not attributes:
         raise GowerError(
             f"nothing to compare in {request.subject}; give a weight above 0 to an attribute "
@@ -129,7 +127,7 @@ def join(request: Request, left: DataFrame, right: DataFrame | None, is_ranked: 
     check_names(request, *outlines)
     for frame, outline in zip(frames.values(), outlines, strict=True):
         _check_collations(request, frame, outline)
-    attributes = _attributes(request, outlines[0])
+    attributes = _attributes(request)
     search = Search(attributes, request, is_ranked, right is None, _time_zone(left))
     # Joining no rows reports a wrong name or type here, and not from deep in an executor.
     search.join(*outlines)
