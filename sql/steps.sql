@@ -69,8 +69,8 @@ CREATE MACRO $gower._sent(_gower_value, _gower_wanted, _gower_doubtful) AS CASE
     WHEN typeof(_gower_value) IN ('VARCHAR', 'BLOB')
         AND list_contains(_gower_doubtful, alias(_gower_value))
         AND strlen(_gower_value::VARCHAR) > 256
-        -- In a list, because DuckDB refuses to plan a cast to the type of a bare NULL.
-        THEN cast_to_type(['_gower_digest ' || hash(_gower_value)], [_gower_value])[1]
+        -- DuckDB plans this cast for every type, which only a list of VARIANT allows.
+        THEN cast_to_type([('_gower_digest ' || hash(_gower_value))::VARIANT], [_gower_value])[1]
     ELSE _gower_value
 END;
 

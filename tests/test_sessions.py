@@ -1,10 +1,12 @@
 """What a table macro is sent, what it holds, and what it says while it runs."""
 
+import gc
 import io
 import re
 import sys
 import threading
 import time
+import weakref
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +14,7 @@ import pytest
 from conftest import create, neighbours, one, refusal, rows
 
 import duckgower
+from duckgower import joins
 from duckgower.host import loader, progress, runner, sessions
 
 ESSAY = "repeat('lorem ', 100) || {} || repeat(' ipsum', 100)"
@@ -42,7 +45,7 @@ def big(con, monkeypatch):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 10
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.01)
     return condition()
@@ -113,12 +116,27 @@ def test_few_matches_are_not_looked_up_in_a_hash_table_of_a_large_right_table(co
     assert sorted(rows(con, query)) == [(0,), (1,)]
 
 
-def test_a_half_read_result_keeps_its_search_until_the_next_query(big):
-    big.execute(LONG_JOIN).fetchone()
+@pytest.mark.parametrize("end", [lambda con: con.execute("SELECT 1"), lambda con: con.close()])
+def test_a_half_read_result_keeps_its_index_until_its_query_ends(big, monkeypatch, end):
+    indexes, build = [], joins.build_index
+
+    def watched(*arguments):
+        index = build(*arguments)
+        indexes.append(weakref.ref(index.rows))
+        return index
+
+    monkeypatch.setattr(joins, "build_index", watched)
+    cursor = big.cursor()
+    cursor.execute("SET streaming_buffer_size = '16KB'")
+    cursor.execute("FROM gower.pairs('big', threshold := 0.5)").fetchone()
     time.sleep(3 * sessions._PATIENCE_SECONDS)
-    assert sessions._sessions
-    big.execute("SELECT 1")
-    assert wait_until(is_at_rest)
+    assert indexes[0]() is not None
+    gc.disable()  # Freeing it must not wait for a collection.
+    try:
+        end(cursor)
+        assert wait_until(lambda: is_at_rest() and indexes[0]() is None)
+    finally:
+        gc.enable()
 
 
 def test_a_query_goes_on_if_its_session_is_lost(big):

@@ -72,7 +72,7 @@ def read_table(
 ) -> Table:
     """A table, in one pass. `needed` sees its names and types, and says which columns to fill."""
     types = fetch(con, "SELECT column_type FROM (DESCRIBE FROM {})", name).column(0).to_pylist()
-    outline = from_structs("the table", _structs(con, name, limit=0).combine_chunks(), types)
+    outline = from_structs("the table", pa.nulls(0, _structs(con, name, limit=0).type), types)
     wanted = needed(outline)
     places = {column: at for at, column in enumerate(outline.columns, 1) if column in wanted}
     rows = _structs(con, name, ", ".join(f"#{at}" for at in places.values()) or "#1", limit)

@@ -125,7 +125,7 @@ def _repeated_rows(table: Stored, name: str) -> Integers:
         count += len(some)
     hashes = hashes[:count]
     hashes.sort()
-    repeats = hashes[1:][hashes[1:] == hashes[:-1]][:_END_ROWS]  # Several, in case two collide.
+    repeats: Integers = hashes[1:][hashes[1:] == hashes[:-1]][:_END_ROWS]  # Two may collide.
     if not len(repeats):
         return repeats
     found = [rows[np.isin(some, repeats)][: 2 * _END_ROWS] for rows, some in _hashes(table, name)]

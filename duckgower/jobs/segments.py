@@ -6,6 +6,7 @@ from one segment of the right table to the next, and only what could displace th
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,8 @@ class Best:
     @property
     def thresholds(self) -> Floats:
         """For each left row, the measure that a further match must reach."""
-        return np.maximum(self._kept[:, -1, _MEASURE], 0)
+        last: Floats = self._kept[:, -1, _MEASURE]
+        return np.maximum(last, 0)
 
     def add(self, matches: Matches, first_right_position: int) -> None:
         """Take a batch from `nearest`, for a segment that starts at this position."""
@@ -72,7 +74,8 @@ class Best:
 
 
 def _some(matches: Matches, wanted: Flags) -> Matches:
-    return Matches(matches.start, matches.stop, *(each[..., wanted] for each in matches[2:]))
+    columns: list[Any] = [each[..., wanted] for each in matches[2:]]
+    return Matches(matches.start, matches.stop, *columns)
 
 
 class SegmentedJoin:
