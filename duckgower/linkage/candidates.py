@@ -1,5 +1,6 @@
 """Finds each record's likeliest doubles: exactly in small tables, and by sorting in large ones."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -24,11 +25,12 @@ MAX_EXACT_PAIRS = 400_000_000
 """Up to here an exact join takes about as long as the sorting would."""
 SEARCH_SHARE = 0.7
 """About how much of a job's time goes on the search, for the report of its progress."""
-_PASSES = 24
+_LEAST_ORDERS, _RECORDS_FOR_LEAST = 12, 32_000
+"""Each doubling of the records from there takes two more orders, as more strangers come between."""
 _LEAST_WINDOW, _WIDEST_WINDOW = 2, 32
-_PAIRS_IN_A_PASS = 150_000  # A table with fewer records than this can afford a wider window.
+_PAIRS_IN_AN_ORDER = 150_000  # A table with fewer records can afford a wider window.
 _VALUE_BITS, _MEMBER_BITS, _KEY_BITS = 20, 11, 16  # of a sort key's 64
-_INTRODUCERS = 8
+_INTRODUCERS = 4  # of a record's best partners, whose own partners it is tried with
 _RECORDS_AT_ONCE = 1 << 14
 
 
@@ -72,6 +74,8 @@ class _Orders:
     def __init__(self, records: Records) -> None:
         self._records, self._shapes = records, records.join.model.rules["shape"]
         self._compared = np.flatnonzero(records.weights)
+        most = max(records.join.left.size, records.join.right.size)
+        self.count = _LEAST_ORDERS + int(2 * math.log2(max(most / _RECORDS_FOR_LEAST, 1)))
         self._frequencies = {
             index: _member_frequencies(records, index)
             for index in self._compared.tolist()
@@ -82,7 +86,7 @@ class _Orders:
         """Each attribute leads its share of the orders, and the rest follow by a weighted draw."""
         weights = self._records.weights[self._compared]
         turns = np.random.default_rng(number).exponential(size=len(weights)) / weights
-        turns[np.searchsorted(np.cumsum(weights), (number + 0.5) / _PASSES)] = -1
+        turns[np.searchsorted(np.cumsum(weights), (number + 0.5) / self.count)] = -1
         return cycle(self._compared[np.argsort(turns)])
 
     def _part(self, side: Side, index: int, number: int, used: int) -> tuple[Hashes, int]:
@@ -155,7 +159,7 @@ class Search:
         """The pairs that are close together in one order, a part at a time."""
         records = self._records
         few, many = sorted((records.left, records.right), key=lambda side: side.rows.size)
-        window = min(max(_PAIRS_IN_A_PASS // few.rows.size, _LEAST_WINDOW), _WIDEST_WINDOW)
+        window = min(max(_PAIRS_IN_AN_ORDER // few.rows.size, _LEAST_WINDOW), _WIDEST_WINDOW)
         keys = orders.keys(many, number)
         order = np.argsort(keys, kind="stable")
         if few is many:
@@ -185,21 +189,21 @@ class Search:
         count = len(self._partners)
         for at in range(0, count, _RECORDS_AT_ONCE):
             rows = np.arange(at, min(at + _RECORDS_AT_ONCE, count))
-            close = np.where(self._scores[rows] >= CLOSE, self._partners[rows], -1)
-            row, place = np.nonzero(close[:, :_INTRODUCERS] >= 0)
-            introducers = close[row, place]
+            row, place = np.nonzero(self._scores[rows, :_INTRODUCERS] >= CLOSE)
+            introducers = self._partners[rows[row], place]
             pair, place = np.nonzero(self._scores[introducers] >= CLOSE)
-            keys = np.unique(rows[row[pair]] * count + self._partners[introducers[pair], place])
-            left, right = np.divmod(keys, count)
+            keys = np.sort(rows[row[pair]] * count + self._partners[introducers[pair], place])
+            left, right = np.divmod(keys[np.diff(keys, prepend=-1) > 0], count)
             self._try(left[left != right], right[left != right])
 
     def _by_sorting(self) -> Iterator[float]:
         join = self._records.join
-        neighbours = partial(self._neighbours, _Orders(self._records))
-        for number, parts in enumerate(in_parallel(neighbours, range(_PASSES), join.threads)):
+        orders = _Orders(self._records)
+        found = in_parallel(partial(self._neighbours, orders), range(orders.count), join.threads)
+        for number, parts in enumerate(found):
             for left, right in parts:
                 self._try(left, right)
-            yield (number + 1) / _PASSES
+            yield (number + 1) / orders.count
         if join.is_self:
             self._try_partners_of_partners()
 

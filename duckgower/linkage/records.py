@@ -19,6 +19,8 @@ Hashes = NDArray[np.uint64]
 GAP_HASH = np.uint64(0)
 SCORE_DECIMALS = 9
 """Scores and their means are rounded, so that an exact 4/5 reaches a threshold of 0.8."""
+SURE_DOUBLE = 0.7
+"""A random pair that is this alike is left out when strangers are measured."""
 _COPY_SCORE = 2 / 3
 """What a row scores with its copy if it knows half the typical weight. Such copies always merge."""
 _CELLS_AT_ONCE = 1 << 17  # The values gathered for one call of the kernel stay in the cache.
@@ -139,12 +141,15 @@ class Records:
         return left, (left + draw(int(self.join.is_self), max(rights, 2), count)) % rights
 
     def chance_scores(self, count: int) -> Floats:
-        """The lower bounds of made-up pairs, which take each attribute from another pair."""
-        join, rules = self.join, len(self.weights)
-        left, right = self.random_pairs(count * rules)
+        """The lower bounds of made-up pairs, which take each attribute from other strangers."""
+        join, (left, right) = self.join, self.random_pairs(count)
+        strangers = np.flatnonzero(self.scores(left, right) < SURE_DOUBLE)
+        if not len(strangers):
+            return np.zeros(1)
+        drawn = np.random.default_rng(1).choice(strangers, (len(self.weights), count))
         sides = [
-            rows._replace(values=np.take_along_axis(rows.values, drawn.reshape(rules, -1), axis=1))
-            for rows, drawn in ((join.left, left), (join.right, right))
+            rows._replace(values=np.take_along_axis(rows.values, records[drawn], axis=1))
+            for rows, records in ((join.left, left), (join.right, right))
         ]
         bounds: Floats = np.nan_to_num(score_pairs(join.model, *sides)[LOWER_BOUND])
         return bounds

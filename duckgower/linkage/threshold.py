@@ -14,6 +14,7 @@ from scipy.special import gammainc
 
 from duckgower.arrays import Flags, Floats
 from duckgower.linkage.records import Records
+from duckgower.schema.scales import Shape
 from duckgower.work import checkpoint
 
 LOWEST_THRESHOLD = 0.05
@@ -36,7 +37,7 @@ _COHERENCE = 0.75
 _CHANCE_PAIRS, _CHANCE_PARTNERS, _LEAST_CHANCE = 50_000, 3, 0.001
 """At the threshold a record has at most so many partners by pure chance, or else the least
 share of all pairs that the sample can measure."""
-_STRAY_PAIRS = 2  # Even one hit in the sample stands for a great many of a large table's pairs.
+_STRAY_HITS = 2  # Even one hit in the sample stands for a great many of a large table's pairs.
 _RELATEDNESS = 10
 """Real attributes are related, so strangers may agree this many times as often as by chance."""
 _ROWS_TO_SHUFFLE = 20  # In fewer, too many of the pairs are doubles to show what chance does.
@@ -102,9 +103,13 @@ def _is_rare_by_chance(doubles: Floats, chance: Floats, records: Records) -> boo
     """
     join = records.join
     pairs = join.left.size * join.right.size / (1 + join.is_self)
-    # The made-up pairs take single attributes from true doubles too, so one must not be enough.
-    level = max(np.quantile(doubles, 0.25), records.weights.max() + 2 * _WIDE)
-    expected = max(np.sum(chance >= level) - _STRAY_PAIRS, 0) / len(chance) * pairs
+    # Without a name or other text coincidence is so likely that even lower scores must be rare.
+    has_text = (join.model.rules["shape"] == Shape.SET).any()
+    level = np.quantile(doubles, 0.25) if has_text else doubles[0] - 2 * _WIDE
+    # The made-up pairs may take an attribute from true doubles, so one must not be enough.
+    level = max(level, records.weights.max() + 2 * _WIDE)
+    hits = np.sum(chance >= level) - (_STRAY_HITS if pairs > len(chance) else 0)
+    expected = hits / len(chance) * pairs
     return bool(_RELATEDNESS * expected < len(doubles))
 
 

@@ -9,7 +9,7 @@ from duckgower.joins import Join
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.linkage.candidates import Search
 from duckgower.linkage.groups import group
-from duckgower.linkage.records import Records
+from duckgower.linkage.records import SURE_DOUBLE, Records
 from duckgower.measures import SIMILARITY
 from duckgower.rows import normalised
 from duckgower.schema.scales import Shape
@@ -20,7 +20,6 @@ _LEAST_POPULATION = 256
 """A value that no two strangers share is taken to single out one of at least this many."""
 _AGREEMENT = 0.999
 _LEAST_BITS = 0.1  # Even a value that all rows share counts against a row that lacks it.
-_SURE_DOUBLE = 0.7  # Doubles agree in everything, which would make all attributes seem related.
 _NOTABLE_REPEATS = 1.5
 _MEASUREMENT = 1 / 3
 """Prices, balances and times of entry change from one record of a thing to the next."""
@@ -56,7 +55,7 @@ def _chances(similarities: Floats) -> Floats:
 def _correlations(similarities: Floats) -> Floats:
     """[attributes, attributes] among strangers, less two standard errors, and never below 0."""
     is_known = ~np.isnan(similarities)
-    is_double = np.nansum(similarities, axis=0) > _SURE_DOUBLE * is_known.sum(axis=0)
+    is_double = np.nansum(similarities, axis=0) > SURE_DOUBLE * is_known.sum(axis=0)
     known = (is_known & ~is_double).astype(np.float64)
     filled = np.nan_to_num(similarities) * known
     centred = (filled - (filled.sum(axis=1) / known.sum(axis=1).clip(min=1))[:, None]) * known

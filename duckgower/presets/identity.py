@@ -24,7 +24,7 @@ from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 
-_SAMPLE_ROWS = 5000
+_SAMPLE_ROWS = 4000
 _MOST_LABELS, _LABEL_REPEATS, _LONGEST_LABEL = 12, 3, 10
 """So few and so short values, each so often on average, were picked from a list and not typed."""
 _LONG_NUMBER = 10_000
