@@ -226,6 +226,17 @@ def test_link_is_right_however_few_rows_have_a_partner(con, either_search, repea
     assert len(found) >= 0.9 * len(true)
 
 
+def test_a_few_new_rows_find_only_their_own_partners_in_a_large_table(con):
+    store_people(con, 2000, 0)
+    con.execute("""
+        CREATE VIEW known AS FROM t WHERE id >= 3;
+        CREATE VIEW strangers AS FROM t WHERE id < 3;
+        CREATE VIEW mixed AS SELECT * REPLACE (surname || 'e' AS surname) FROM t WHERE id < 5
+    """)
+    assert links(con, "'strangers', 'known', exclude := ['person']") == []
+    assert links(con, "'mixed', 'known', exclude := ['person']") == [(3, 3), (4, 4)]
+
+
 def test_link_gives_the_columns_of_pairs_and_can_be_reproduced(contacts):
     contacts.execute("""
         CREATE VIEW a AS FROM contacts WHERE id IN (1, 2, 4);

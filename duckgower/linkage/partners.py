@@ -7,14 +7,14 @@ import numpy as np
 from duckgower.arrays import Flags, Floats, Integers
 from duckgower.linkage.candidates import Pairs
 from duckgower.linkage.groups import components, mutually_best
-from duckgower.linkage.records import Records
+from duckgower.linkage.records import SURE_DOUBLE, Records
 from duckgower.linkage.threshold import choose_threshold
 from duckgower.work import checkpoint
 
 _RIVALS = 5
 """A record's crowding is the mean score of its best few pairs."""
 _LEAST_LINKS = 100
-"""With fewer, the lead of the links over their runners-up is too uncertain to act on."""
+"""Fewer links say too little about strangers, or about their own lead over the runners-up."""
 _MIDDLE_DECILES = np.arange(2, 9) / 10
 _CHANCE_LEAD, _LEAD_ERROR = 1.3, 9
 """A little above 1.2, and room for noise, which is divided by the root of the number of links."""
@@ -38,7 +38,9 @@ def _ranks(records: int, pairs: Pairs) -> Integers:
     standing = pairs.score - (crowding[pairs.first] + crowding[pairs.second]) / 2
     standing[pairs.score == 1] += 1
     ranks = np.empty(len(order), np.int64)
-    ranks[np.argsort(-standing, kind="stable")] = -np.arange(len(order))
+    # Ties in the order of the rows could form one long chain, and take a round for each link.
+    shuffled = np.random.default_rng(0).permutation(len(order))
+    ranks[shuffled[np.argsort(-standing[shuffled], kind="stable")]] = -np.arange(len(order))
     return ranks
 
 
@@ -94,10 +96,13 @@ def pair_off(records: Records, pairs: Pairs, threshold: float | None) -> tuple[P
     lefts = records.join.left.size
     count = lefts + records.join.right.size
     ranks = _ranks(count, pairs)
-    links = pairs.take(_one_to_one(count, pairs, ranks, pairs.score > 0))
+    is_linked = _one_to_one(count, pairs, ranks, pairs.score > 0)
+    links = pairs.take(is_linked)
     if threshold is None:
         coherence = partial(_coherence, lefts, count, pairs, links)
-        threshold = choose_threshold(links.score, records, coherence)
+        is_few = len(links.score) < _LEAST_LINKS
+        rivals = pairs.score[~is_linked & (pairs.score < SURE_DOUBLE)] if is_few else None
+        threshold = choose_threshold(links.score, records, coherence, rivals)
         is_free, sure = np.ones(count, np.bool_), links.take(links.score >= threshold)
         is_free[sure.first] = is_free[sure.second] = False
         is_open = is_free[pairs.first] & is_free[pairs.second]

@@ -20,9 +20,10 @@ GAP_HASH = np.uint64(0)
 SCORE_DECIMALS = 9
 """Scores and their means are rounded, so that an exact 4/5 reaches a threshold of 0.8."""
 SURE_DOUBLE = 0.7
-"""A random pair that is this alike is left out when strangers are measured."""
+"""A pair that is this alike is left out when strangers are measured."""
 _COPY_SCORE = 2 / 3
 """What a row scores with its copy if it knows half the typical weight. Such copies always merge."""
+_CHANCE_PAIRS, _CHANCE_CELLS = 50_000, 2_000_000
 _CELLS_AT_ONCE = 1 << 17  # The values gathered for one call of the kernel stay in the cache.
 
 
@@ -140,8 +141,9 @@ class Records:
         left = draw(self.join.left.size, size=count)
         return left, (left + draw(int(self.join.is_self), max(rights, 2), count)) % rights
 
-    def chance_scores(self, count: int) -> Floats:
+    def chance_scores(self) -> Floats:
         """The lower bounds of made-up pairs, which take each attribute from other strangers."""
+        count = min(_CHANCE_PAIRS, _CHANCE_CELLS // len(self.weights))
         join, (left, right) = self.join, self.random_pairs(count)
         strangers = np.flatnonzero(self.scores(left, right) < SURE_DOUBLE)
         if not len(strangers):

@@ -34,7 +34,7 @@ _DEEP = 8
 """A valley this many times lower than the doubles' heap holds few of them, and is cut midway."""
 _COHERENCE = 0.75
 """Being the same thing is transitive, and being a similar stranger is not."""
-_CHANCE_PAIRS, _CHANCE_PARTNERS, _LEAST_CHANCE = 50_000, 3, 0.001
+_CHANCE_PARTNERS, _LEAST_CHANCE = 3, 0.001
 """At the threshold a record has at most so many partners by pure chance, or else the least
 share of all pairs that the sample can measure."""
 _STRAY_HITS = 2  # Even one hit in the sample stands for a great many of a large table's pairs.
@@ -93,7 +93,9 @@ def _is_beyond_the_tail(strangers: Floats, doubles: Floats) -> bool:
     excess = (tail - tail[0]).sum() + _PRIOR_TAIL_MERGES * _PRIOR_TAIL_SPREAD
     shape = len(tail) - 1 + _PRIOR_TAIL_MERGES
     expected = max(len(tail) - 1, 1) * (1 + (doubles[0] - tail[0]) / excess) ** -shape
-    return bool(len(doubles) > 2 * expected and gammainc(len(doubles), expected) < _SIGNIFICANCE)
+    # Among a handful of doubles one stranger is a large share, so fewer still may be expected.
+    allowed = len(doubles) / 2 * min(len(doubles) / _TAIL_MERGES + _SIGNIFICANCE, 1)
+    return bool(expected < allowed and gammainc(len(doubles), expected) < _SIGNIFICANCE)
 
 
 def _is_rare_by_chance(doubles: Floats, chance: Floats, records: Records) -> bool:
@@ -129,18 +131,23 @@ def _feet(scores: Floats, density: Floats, least: float) -> Iterator[tuple[int, 
 
 
 def choose_threshold(
-    scores: Floats, records: Records, coherence: Callable[[float], float]
+    scores: Floats,
+    records: Records,
+    coherence: Callable[[float], float],
+    rivals: Floats | None = None,
 ) -> float:
     """The threshold for merges at these scores, or 1 if none stands out from the strangers.
 
-    `coherence` says how far the pairs that reach a level form closed groups.
+    `coherence` says how far the pairs that reach a level form closed groups. `rivals` are scores
+    of further strangers, for where the merges alone are too few to show their tail.
     """
     if not len(scores):
         return 1.0
     scores, chosen = np.sort(scores), None
+    everyone = scores if rivals is None else np.sort(np.append(scores, rivals))
     density = _density(scores, _NARROW)
     rows = max(records.join.left.size, records.join.right.size)
-    chance = records.chance_scores(_CHANCE_PAIRS) if rows >= _ROWS_TO_SHUFFLE else np.zeros(1)
+    chance = records.chance_scores() if rows >= _ROWS_TO_SHUFFLE else np.zeros(1)
     least = np.quantile(chance, 1 - np.clip(_CHANCE_PARTNERS / rows, _LEAST_CHANCE, 1))
     for start, foot in _feet(scores, density, least):
         checkpoint()
@@ -148,10 +155,10 @@ def choose_threshold(
             peak = density[chosen:foot].max(initial=0)
             if _LEVELS[foot] > _HIGHEST_STRANGERS or peak - 3 * _error(peak) <= 2 * density[foot]:
                 continue
-        strangers, doubles = np.split(scores, [np.searchsorted(scores, _LEVELS[foot])])
+        doubles = scores[np.searchsorted(scores, _LEVELS[foot]) :]
         if (
             len(doubles)
-            and _is_beyond_the_tail(strangers, doubles)
+            and _is_beyond_the_tail(everyone[: np.searchsorted(everyone, doubles[0])], doubles)
             and _is_rare_by_chance(doubles, chance, records)
             and coherence(_LEVELS[start]) >= _COHERENCE
         ):

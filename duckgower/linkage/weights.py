@@ -15,7 +15,7 @@ from duckgower.rows import normalised
 from duckgower.schema.scales import Shape
 from duckgower.work import checkpoint
 
-_RANDOM_PAIRS = 40_000
+_RANDOM_PAIRS, _RANDOM_CELLS = 40_000, 1_000_000  # A wide table gives fewer pairs.
 _LEAST_POPULATION = 256
 """A value that no two strangers share is taken to single out one of at least this many."""
 _AGREEMENT = 0.999
@@ -107,7 +107,8 @@ def weigh(join: Join) -> list[tuple[float, str]]:
     """For each attribute of a self-join, its weight and the reason."""
     records = Records(join)
     count = records.join.right.size
-    first, second = np.sort(records.random_pairs(_RANDOM_PAIRS), axis=0)
+    pairs = min(_RANDOM_PAIRS, _RANDOM_CELLS // len(records.weights))
+    first, second = np.sort(records.random_pairs(pairs), axis=0)
     random = _similarities(records, *np.divmod(np.unique(first * count + second), count))
     chances = _chances(random) + 1 / max(count, _LEAST_POPULATION)
     repeats = _correlations(random).sum(axis=1)

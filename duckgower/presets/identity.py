@@ -18,7 +18,7 @@ from duckgower.jobs.request import Request
 from duckgower.joins import Join
 from duckgower.linkage.records import Records
 from duckgower.linkage.weights import weigh
-from duckgower.presets.sampling import as_given, sample_of, weighed
+from duckgower.presets.sampling import as_given, sample_of, to_be_weighed, weighed
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import to_attributes
@@ -124,11 +124,7 @@ def _unweighted(request: Request, left: Table, right: Table) -> list[Entry]:
 
 def fit(request: Request, left: Table, right: Table) -> list[Entry]:
     entries = _unweighted(request, left, right)
-    blank = [
-        entry
-        for entry, given in zip(entries, as_given(request, entries), strict=True)
-        if entry.weight and given.weight is None
-    ]
+    blank = to_be_weighed(request, entries)
     if not blank or right.rows < 2:
         return entries
     sample, _ = sample_of(right, np.arange(right.rows), blank)
