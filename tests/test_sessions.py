@@ -129,7 +129,7 @@ def test_a_half_read_result_keeps_its_index_until_its_query_ends(big, monkeypatc
     cursor = big.cursor()
     cursor.execute("SET streaming_buffer_size = '16KB'")
     cursor.execute("FROM gower.pairs('big', threshold := 0.5)").fetchone()
-    time.sleep(3 * sessions._PATIENCE_SECONDS)
+    time.sleep(2 * sessions._PATIENCE * sessions._WATCH_SECONDS)
     assert indexes[0]() is not None
     gc.disable()  # Freeing it must not wait for a collection.
     try:
@@ -139,16 +139,21 @@ def test_a_half_read_result_keeps_its_index_until_its_query_ends(big, monkeypatc
         gc.enable()
 
 
-def test_a_query_goes_on_if_its_session_is_lost(big):
-    expected = sorted(rows(big, LONG_JOIN))
-    found, losses = big.execute(LONG_JOIN).fetchmany(10), 0
-    while batch := big.fetchmany(70_000):
-        for handle in list(sessions._sessions):
+@pytest.mark.parametrize("moment", ["advance", "take"])
+def test_a_query_goes_on_if_its_session_is_lost(big, monkeypatch, moment):
+    expected, losses, call = sorted(rows(big, LONG_JOIN)), [], getattr(sessions, moment)
+
+    def after_a_loss(handle, *arguments):
+        session = sessions._sessions.get(handle)
+        if session and session.taken and not losses and arguments[-1] is not True:
+            losses.append(handle)
             sessions._drop(handle)
-            losses += 1
-        found += batch
+        return call(handle, *arguments)
+
+    monkeypatch.setattr(sessions, moment, after_a_loss)
+    big.execute("SET threads = 1")  # so that the job does not run ahead to its end
+    assert sorted(rows(big, LONG_JOIN)) == expected
     assert losses
-    assert sorted(found) == expected
 
 
 def test_a_warning_from_the_jobs_thread_reaches_the_caller(con):

@@ -16,10 +16,11 @@ from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.gaps import find_markers
 from duckgower.schema.identifiers import is_free_text
 
-_SHARE_OF_LIMIT = 1 / 8
-"""Of DuckDB's memory_limit, what each table may take in Python. Two tables and the interpreter
-then stay within half of it."""
-_LEAST_ALLOWANCE = 32e6  # Less saves nothing beside the interpreter's own 200 MB.
+_SHARE_OF_LIMIT = 1 / 6
+"""Of DuckDB's memory_limit, what each table may take in Python. Two tables and the search's
+buffers then stay within half of it."""
+_RESERVED_BYTES = 1e9  # Half of this part of the limit goes to Python itself and to Numba.
+_LEAST_ALLOWANCE = 64e6  # Less would save little beside the interpreter.
 _ROWS_WORTH_RELEASING = 200_000  # For fewer, taking the memory back costs more than it saves.
 
 
@@ -84,7 +85,7 @@ class Call:
         folder = call["temp_directory"].as_py()
         self._folder = Path(folder) if folder and self._has_segments else None
         limit = call["memory_limit"].as_py() or math.inf
-        self._allowance = max(_LEAST_ALLOWANCE, limit * _SHARE_OF_LIMIT)
+        self._allowance = max(_LEAST_ALLOWANCE, (limit - _RESERVED_BYTES) * _SHARE_OF_LIMIT)
         if own_allowance := getattr(self._module, "allowance", None):
             sides = self._outlines[0], self._outlines[-1]
             self._allowance = min(self._allowance, own_allowance(*sides))

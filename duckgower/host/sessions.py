@@ -8,7 +8,6 @@ a new session skips the rows that were already returned.
 
 import itertools
 import threading
-import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -27,10 +26,11 @@ from duckgower.host.progress import Progress
 from duckgower.host.runner import Runner
 
 _WATCH_SECONDS = 0.05
-_PATIENCE_SECONDS = 0.1
-"""How long a session waits for its query when it has no token out."""
-_SECOND_PATIENCE_SECONDS = 60.0
-"""The same, for a query that was once given up on by mistake."""
+_PATIENCE = 3
+"""How often in a row a session may be found idle and with no token out. Looks are counted and not
+seconds, because whatever holds up the query, such as a thread that keeps the GIL, holds them up."""
+_LONG_PATIENCE = 1200
+"""The same for a query that was once given up on by mistake, or that lacks only its last rows."""
 
 
 class Step(NamedTuple):
@@ -44,17 +44,20 @@ class Step(NamedTuple):
 
 
 class Session:
-    def __init__(self, call: pa.StructScalar, returned: int, patience: float) -> None:
+    def __init__(self, call: pa.StructScalar, returned: int, patience: int) -> None:
         self.handle = next(_handles)
         self.ticket: int = call["ticket"].as_py()
         self.call = Call(call)
-        self.users, self.last_used = 0, time.monotonic()
+        self.users = self.idle_looks = 0
         self.dropped = threading.Event()
         self._loaders = self.call.loaders(takes_digests=True)
         self._runner: Runner | None = None
         self._progress = Progress(f"gower.{self.call.job}", call["shows_progress"].as_py())
         self._steps, self._found, self._returned = 0, 0, returned
-        self._untaken: dict[int, pa.Table] = {}
+        self.taken = returned
+        """How many rows DuckDB has fetched, which may be fewer than the steps announced."""
+        self._parts: dict[int, tuple[pa.Table, int]] = {}
+        """By step: its rows, and how many the query has with them."""
         self._tokens: list[weakref.ref[Integers]] = []
         self._patience = patience
         self._failure: GowerError | MemoryError | None = None
@@ -79,7 +82,8 @@ class Session:
         self._progress.show(self._runner.progress)
         self._found += len(rows or ())
         if rows and (new := self._found - self._returned) > 0:
-            self._untaken[self._steps], self._returned = rows.slice(len(rows) - new), self._found
+            self._parts[self._steps] = rows.slice(len(rows) - new), self._found
+            self._returned = self._found
         return is_last
 
     def step(self) -> Step:
@@ -88,22 +92,30 @@ class Session:
         self._steps += 1
         is_last = all(loader.is_complete for loader in self._loaders) and self._work()
         if is_last:
+            self._patience = _LONG_PATIENCE
             self.close()
         wanted = () if self._runner else self._loaders
         return Step(self.handle, self._steps, self._returned, is_last, wanted)
 
-    def take(self, number: int) -> tuple[Integers, pa.Table | None]:
+    def take(self, number: int, is_last: bool) -> tuple[Integers, pa.Table | None]:
         """A token, and the rows of a step. Those of earlier steps are forgotten."""
         token = np.ones(1, np.int64)
         self._tokens = [*self._tokens[-1:], weakref.ref(token)]
-        self._untaken = {at: rows for at, rows in self._untaken.items() if at >= number}
-        return token, self._untaken.get(number)
+        self._parts = {at: part for at, part in self._parts.items() if at >= number}
+        rows, self.taken = self._parts.get(number, (None, self.taken))
+        if is_last:
+            self._patience = 1
+        return token, rows
 
     @property
+    def owes_rows(self) -> bool:
+        return self.taken < self._returned
+
     def is_abandoned(self) -> bool:
-        if self.users or any(token() is not None for token in self._tokens):
-            return False
-        return time.monotonic() > self.last_used + self._patience
+        """Look at the session once more."""
+        is_held = self.users or any(token() is not None for token in self._tokens)
+        self.idle_looks = 0 if is_held else self.idle_looks + 1
+        return self.idle_looks >= self._patience
 
     def close(self) -> None:
         if self._runner:
@@ -114,6 +126,8 @@ class Session:
 
 
 _sessions: dict[int, Session] = {}
+_rewinds: dict[int, int] = {}
+"""For a session that was dropped with rows untaken: where the next one must start."""
 _handles = itertools.count(1)
 _lock = threading.RLock()
 """Held to take a session into use and to drop one, so that none is dropped while in use."""
@@ -129,12 +143,14 @@ def _using(handle: int) -> Iterator[Session | None]:
     finally:
         if session:
             with _lock:
-                session.users, session.last_used = session.users - 1, time.monotonic()
+                session.users, session.idle_looks = session.users - 1, 0
 
 
 def _drop(handle: int) -> None:
     with _lock:
         session = _sessions.pop(handle, None)
+        if session and session.owes_rows:
+            _rewinds[handle] = session.taken
     if session:
         session.dropped.set()
         session.close()
@@ -143,14 +159,14 @@ def _drop(handle: int) -> None:
 def _watch(session: Session) -> None:
     while not session.dropped.wait(_WATCH_SECONDS):
         with _lock:
-            if session.is_abandoned:
+            if session.is_abandoned():
                 _drop(session.handle)
             elif interrupts.is_interrupted(session.ticket) and not session.users:
                 session.close()
 
 
 def _open(call: pa.StructScalar, returned: int, is_again: bool) -> int:
-    session = Session(call, returned, _SECOND_PATIENCE_SECONDS if is_again else _PATIENCE_SECONDS)
+    session = Session(call, returned, _LONG_PATIENCE if is_again else _PATIENCE)
     _sessions[session.handle] = session
     threading.Thread(target=_watch, args=(session,), name="duckgower", daemon=True).start()
     return session.handle
@@ -166,7 +182,7 @@ def advance(handle: int, returned: int, call: pa.StructScalar) -> Step:
                     raise GowerError(f"gower.{call['job'].as_py()} was interrupted")
                 if session:
                     return session.step()
-            handle = _open(call, returned, is_again=handle != 0)
+            handle = _open(call, _rewinds.pop(handle, returned), is_again=handle != 0)
     except BaseException as error:
         _drop(handle)
         interrupts.release(ticket)
@@ -183,12 +199,12 @@ def load(handle: int, side: int, first_position: int, rows: pa.StructArray) -> N
             session.load(side, first_position, rows)
 
 
-def take(handle: int, number: int) -> tuple[Integers, str, pa.Table | None]:
+def take(handle: int, number: int, is_last: bool) -> tuple[Integers, str, pa.Table | None]:
     """A token, the job's name, and the rows of a step."""
     with _using(handle) as session:
         if session:
-            token, rows = session.take(number)
+            token, rows = session.take(number, is_last)
             return token, session.call.job, rows
-    if number > 1:  # The first step has no rows, and comes before any token.
+    if is_last:  # After any other step, the next one starts a new session.
         raise GowerError("the results of a gower table macro were lost; run the query again")
     return np.ones(1, np.int64), "", None
