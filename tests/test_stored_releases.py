@@ -9,7 +9,7 @@ from conftest import DATA, assert_close, neighbours, rows, run_python
 import duckgower
 
 
-@pytest.fixture(params=["release_0_1"])
+@pytest.fixture(params=["release_0_1", "release_0_2"])
 def release(request, tmp_path):
     """A copy of the folder that tests/data/make_release_fixture.py wrote."""
     return shutil.copytree(DATA / request.param, tmp_path / request.param)

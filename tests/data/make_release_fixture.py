@@ -17,7 +17,13 @@ RECORDS = """
         ['s', 'm', 'l', NULL][1 + i % 4] AS size, nullif(i * 2 % 5, 2) AS bins,
         nullif(i * i % 5, 3) AS midrank, nullif(i % 6, 4) AS podani,
         ['oak', 'elm', '?'][1 + i % 3] AS tree, nullif(i % 5, 0) > 2 AS flag,
-        nullif(i * 5 % 24, 10) AS hour, CASE WHEN i % 7 > 0 THEN range(i % 3, i % 5) END AS tags
+        nullif(i * 5 % 24, 10) AS hour, CASE WHEN i % 7 > 0 THEN range(i % 3, i % 5) END AS tags,
+        ['Oslo', ' OSLO', 'Orléans', 'ORLÉANS ', NULL][1 + i % 5] AS town,
+        ['Jon Smith', 'JOHN SMITH', 'Zoë Smyth', '-', '東京 Jon'][1 + i * 2 % 5] AS name,
+        {lat: nullif(i * 7 % 10, 5) * 0.5, lon: 179 + i % 4 * 0.75} AS place,
+        CASE WHEN i % 6 > 0 THEN [i % 4, 1, i % 3 - 1]::FLOAT[] END AS embedding,
+        nullif(1 + i * 3 % 8, 6) || '.25' || i % 10 || ',50 €' AS price,
+        nullif(1 + i * 5 % 12, 9) || '/0' || 1 + i % 3 || '/21' AS sold
     FROM range(12) t(i)
 """
 CHOICES = """
@@ -31,6 +37,12 @@ CHOICES = """
     UNION ALL BY NAME SELECT 'size' AS attribute, 'ordinal' AS kind, ['s', 'm', 'l'] AS levels
     UNION ALL BY NAME SELECT 'tree' AS attribute, 'compare' AS if_missing
     UNION ALL BY NAME SELECT 'hour' AS attribute, 'circular' AS kind, 24 AS period
+    UNION ALL BY NAME SELECT 'town' AS attribute, 'folded' AS scale
+    UNION ALL BY NAME SELECT 'name' AS attribute, 'text' AS kind, 2 AS weight
+    UNION ALL BY NAME SELECT 'place' AS attribute, 'point' AS kind
+    UNION ALL BY NAME SELECT 'embedding' AS attribute, 'vector' AS kind
+    UNION ALL BY NAME SELECT 'price' AS attribute, '1.234,5 €' AS format
+    UNION ALL BY NAME SELECT 'sold' AS attribute, '%d/%m/%y' AS format
 """
 
 
