@@ -160,10 +160,8 @@ _gower_steps(_gower_reply) AS (
 )
 -- The results are fetched outside the recursion, which would copy them several times.
 SELECT CASE
-    WHEN _gower_reply['problem'] IS NULL THEN _gower_take(
-        _gower_reply['result']['handle'], _gower_reply['result']['step'],
-        _gower_reply['result']['is_last']
-    )
+    WHEN _gower_reply['problem'] IS NULL
+        THEN _gower_take(_gower_reply['result']['handle'], _gower_reply['result']['step'])
     ELSE error(_gower_reply['problem'])
 END AS _gower_step
 FROM _gower_steps;

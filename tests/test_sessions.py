@@ -145,7 +145,7 @@ def test_a_query_goes_on_if_its_session_is_lost(big, monkeypatch, moment):
 
     def after_a_loss(handle, *arguments):
         session = sessions._sessions.get(handle)
-        if session and session.taken and not losses and arguments[-1] is not True:
+        if session and session.taken and not losses:
             losses.append(handle)
             sessions._drop(handle)
         return call(handle, *arguments)
@@ -154,6 +154,20 @@ def test_a_query_goes_on_if_its_session_is_lost(big, monkeypatch, moment):
     big.execute("SET threads = 1")  # so that the job does not run ahead to its end
     assert sorted(rows(big, LONG_JOIN)) == expected
     assert losses
+
+
+def test_a_stall_before_the_only_rows_are_fetched_loses_none(con, monkeypatch):
+    create(con, t=SMALL)
+    expected, take, stalls = neighbours(con, "gower.knn('t')"), sessions.take, []
+
+    def stalled(handle, number):
+        if not stalls and (session := sessions._sessions.get(handle)) and session.owes_rows:
+            stalls.append(session.dropped.wait(10))
+        return take(handle, number)
+
+    monkeypatch.setattr(sessions, "take", stalled)
+    assert neighbours(con, "gower.knn('t')") == expected
+    assert stalls == [True]
 
 
 def test_a_warning_from_the_jobs_thread_reaches_the_caller(con):

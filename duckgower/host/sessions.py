@@ -30,7 +30,7 @@ _PATIENCE = 3
 """How often in a row a session may be found idle and with no token out. Looks are counted and not
 seconds, because whatever holds up the query, such as a thread that keeps the GIL, holds them up."""
 _LONG_PATIENCE = 1200
-"""The same for a query that was once given up on by mistake, or that lacks only its last rows."""
+"""The same for a query that was once given up on by mistake."""
 
 
 class Step(NamedTuple):
@@ -84,7 +84,7 @@ class Session:
         if rows and (new := self._found - self._returned) > 0:
             self._parts[self._steps] = rows.slice(len(rows) - new), self._found
             self._returned = self._found
-        return is_last
+        return is_last and not self.owes_rows  # Until then, a further step may have to rewind.
 
     def step(self) -> Step:
         if self._failure:
@@ -92,19 +92,17 @@ class Session:
         self._steps += 1
         is_last = all(loader.is_complete for loader in self._loaders) and self._work()
         if is_last:
-            self._patience = _LONG_PATIENCE
+            self._patience = 1
             self.close()
         wanted = () if self._runner else self._loaders
         return Step(self.handle, self._steps, self._returned, is_last, wanted)
 
-    def take(self, number: int, is_last: bool) -> tuple[Integers, pa.Table | None]:
+    def take(self, number: int) -> tuple[Integers, pa.Table | None]:
         """A token, and the rows of a step. Those of earlier steps are forgotten."""
         token = np.ones(1, np.int64)
         self._tokens = [*self._tokens[-1:], weakref.ref(token)]
         self._parts = {at: part for at, part in self._parts.items() if at >= number}
         rows, self.taken = self._parts.get(number, (None, self.taken))
-        if is_last:
-            self._patience = 1
         return token, rows
 
     @property
@@ -199,12 +197,10 @@ def load(handle: int, side: int, first_position: int, rows: pa.StructArray) -> N
             session.load(side, first_position, rows)
 
 
-def take(handle: int, number: int, is_last: bool) -> tuple[Integers, str, pa.Table | None]:
+def take(handle: int, number: int) -> tuple[Integers, str, pa.Table | None]:
     """A token, the job's name, and the rows of a step."""
     with _using(handle) as session:
         if session:
-            token, rows = session.take(number, is_last)
+            token, rows = session.take(number)
             return token, session.call.job, rows
-    if is_last:  # After any other step, the next one starts a new session.
-        raise GowerError("the results of a gower table macro were lost; run the query again")
-    return np.ones(1, np.int64), "", None
+    return np.ones(1, np.int64), "", None  # The next step finds these rows again.
