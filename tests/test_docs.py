@@ -86,17 +86,19 @@ def test_the_reference_has_every_python_name():
     assert [name for name in duckgower.__all__ if f"duckgower.{name}" not in reference] == []
 
 
-def test_the_reference_has_every_macro_with_its_parameters(con):
+def test_the_manual_has_every_macro_with_its_parameters(con):
     macros = con.execute(
         "SELECT function_name, parameters FROM duckdb_functions() "
         "WHERE database_name = 'gower' AND NOT starts_with(function_name, '_')"
     ).fetchall()
-    signatures = re.findall(r"gower\.(\w+)\(([^()]*)\)", read("docs/sql-reference.md"))
+    signatures = re.findall(r"gower\.(\w+)\(([^()]*)\)", "".join(map(read, PAGES)))
     documented = [
         (name, sorted(each.split(":=")[0].strip() for each in listed.split(",")))
         for name, listed in signatures
     ]
     assert macros
+    reference = read("docs/sql-reference.md")
+    assert [name for name, _ in macros if f"gower.{name}" not in reference] == []
     assert [name for name, listed in macros if (name, sorted(listed)) not in documented] == []
 
 
