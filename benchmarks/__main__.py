@@ -2,22 +2,38 @@
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 
 import duckgower
-from benchmarks import interfaces, jobs, joins, scaling
+from benchmarks import (
+    growth,
+    interfaces,
+    jobs,
+    joins,
+    kinds,
+    linkage,
+    lookups,
+    memory,
+    previous,
+    scaling,
+)
 from benchmarks.harness import Case, Figure, Ratio
 from benchmarks.peers import THREADS
 
 CASES: dict[str, Case] = {
     case.__name__: case
     for case in (
-        *(joins.gaps, joins.complete, joins.measures, joins.scales),
-        *(interfaces.matrix, interfaces.expressions),
-        *(jobs.cluster, jobs.impute, jobs.predict),
-        *(scaling.small, scaling.large),
+        *(joins.headline, joins.gaps, joins.complete, joins.measures, joins.scales),
+        *(kinds.names, kinds.vectors, kinds.points),
+        *(interfaces.matrix, interfaces.expressions, lookups.lookups),
+        *(linkage.duplicates, linkage.splink, linkage.million_people),
+        *(jobs.match, jobs.balance, jobs.segments, jobs.cluster),
+        *(jobs.impute, jobs.predict, jobs.accuracy),
+        *(scaling.small, scaling.large, memory.memory_limit, memory.first_pairs),
+        *(previous.previous, growth.growth),
     )
 }
 
@@ -40,11 +56,12 @@ def draw(ratios: list[Ratio], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with the five tables, as NAME.parquet")
+    parser.add_argument("data", type=Path, help="a folder with the tables, as NAME.parquet")
     parser.add_argument("cases", nargs="*", help=f"some of: {', '.join(CASES)} (default: all)")
     parser.add_argument("--chart", type=Path, help="where to save a chart of the joins")
     arguments = parser.parse_args()
 
+    warnings.simplefilter("ignore", duckgower.GowerWarning)
     con = duckgower.connect(config={"threads": THREADS})
     con.execute(
         "CREATE TABLE warm AS FROM (VALUES (2), (5)) t(x); FROM gower.knn('warm')"
@@ -56,12 +73,12 @@ def main() -> None:
             results.setdefault(name, []).append(result)
 
     lines = [line for case in results.values() for line in case]
-    print("| work | against | ours | theirs | ratio | goal |\n|---|---|--:|--:|--:|--:|")
+    print("| work | against | ours | theirs | ratio |\n|---|---|--:|--:|--:|")
     print(*(line for line in lines if isinstance(line, Ratio)), sep="\n")
     print("\n| measurement | result |\n|---|---|")
     print(*(line for line in lines if isinstance(line, Figure)), sep="\n")
     if arguments.chart:
-        charted = results["gaps"] + results["complete"]
+        charted = results["headline"] + results["gaps"] + results["complete"]
         draw([line for line in charted if isinstance(line, Ratio)], arguments.chart)
 
 

@@ -22,7 +22,7 @@ _QUERIES = {
     "deodata": "SELECT vote FROM gower.predict('l', 'r', 'f0', method := 'deodata')",
     "similarity": _SCALAR.format("gower.similarity", ", 'fitted'"),
     "explain": _SCALAR.format("gower.explain", ", 'fitted'"),
-    "compiled knn": "WITH few AS (FROM l LIMIT 40) SELECT rank FROM grown_knn('few', 'r', k := {k})",
+    "compiled knn": "WITH t AS (FROM l LIMIT 40) SELECT rank FROM grown_knn('t', 'r', k := {k})",
 }
 _FUNCTIONS: dict[str, Callable[[Connection, int], object]] = {
     "neighbor_graph": lambda con, k: duckgower.neighbor_graph(con, "r", k),

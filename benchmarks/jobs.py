@@ -242,17 +242,3 @@ def predict(con: Connection, data: Path) -> Iterator[Figure]:
             )
             shown.append(f"{con.execute('FROM result').fetchall()[0][0]:.4f} ({seconds:.2f} s)")
         yield Figure(f"`{method}` accuracy on Adult: range / normal / empirical", " / ".join(shown))
-
-
-def job_shapes(con: Connection, _: Path, rows: int = 100_000) -> Iterator[Figure]:
-    """The shapes on which a job could be far slower than the join beneath it."""
-    for title, numbers, labels in ("three labels", 0, 3), ("two numbers and a label", 2, 1):
-        for name, count in ("asked", rows // 5), ("known", rows):
-            synthetic(con, name, count, numbers=numbers, labels=[3] * (labels + 1), flags=0)
-        query = "SELECT vote FROM gower.predict('asked', 'known', 'c0', method := 'deodata')"
-        yield Figure(
-            f"deodata, {rows // 5:,} × {rows:,}, {title}", f"{time_query(con, query):.2f} s"
-        )
-    synthetic(con, "wide", rows // 50, missing=0.1, numbers=150, labels=(), flags=0)
-    seconds = time_query(con, "FROM gower.impute('wide')")
-    yield Figure(f"impute {rows // 50:,} rows of 150 numbers, 10% missing", f"{seconds:.2f} s")
