@@ -74,7 +74,7 @@ for line, (entity, *values) in enumerate(shown):
         colour = "black" if not value or value == max(known, key=known.count) else ORANGE
         left.text(start, line, value or "", color=colour, fontsize=9, va="center")
 
-levels = [0.2, 0.26, threshold, 0.4, 0.5, 0.6, 0.7]
+levels = sorted([0.2, 0.3, 0.5, 0.6, 0.7, threshold])
 precisions, recalls = zip(*map(marks, levels), strict=True)
 right.plot(levels, precisions, ".-", color=BLUE, label="merged pairs that are right")
 right.plot(levels, recalls, ".-", color=ORANGE, label="true pairs that are found")

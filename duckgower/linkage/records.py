@@ -120,7 +120,7 @@ class Records:
             scores: Floats = np.nan_to_num(similarity * shared / (shared + lacking / 2))
         for key in self.keys:
             scores *= self.left.rows.values[key][left] == self.right.rows.values[key][right]
-        return scores.round(SCORE_DECIMALS)
+        return np.round(scores, SCORE_DECIMALS, out=scores)
 
     def similarities(self, left: Integers, right: Integers) -> Floats:
         """G of any number of pairs."""

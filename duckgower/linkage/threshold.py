@@ -30,7 +30,7 @@ _VALLEY = 0.85
 """The same over the lower half of what is above: 1.39 on an exponential slope, and 1 if level."""
 _FOOT = 1.2
 """The slope ends where the density is within this factor of the lowest beyond."""
-_DEEP = 8
+_DEEP = 3
 """A valley this many times lower than the doubles' heap holds few of them, and is cut midway."""
 _COHERENCE = 0.75
 """Being the same thing is transitive, and being a similar stranger is not."""
@@ -68,6 +68,7 @@ def _error(density: Floats) -> Floats:
 
 
 def _is_past_the_slope(scores: Floats, density: Floats) -> Flags:
+    """At which levels the density has fallen to a plateau, or lies in a valley."""
     below = np.searchsorted(scores, _LEVELS)
     above = len(scores) - below
     medians = scores[np.minimum(below + above // 2, len(scores) - 1)]
@@ -76,10 +77,10 @@ def _is_past_the_slope(scores: Floats, density: Floats) -> Flags:
         [density[max(at - _SLOPE_LEVELS, 0) : at + 1].max() for at in range(len(_LEVELS))]
     )
     has_fallen = slopes >= _FALL * density
-    is_plateau = has_fallen & (density * (1 - _LEVELS) <= _PLATEAU * above)
-    lower_half = np.maximum(medians - _LEVELS, _WIDE)
-    is_valley = (density + 2 * _error(density)) * lower_half <= _VALLEY * above / 2
-    is_past: Flags = (above > 0) & (is_plateau | is_valley)
+    lower_half = above / 2 / np.maximum(medians - _LEVELS, _WIDE)
+    is_plateau = density * (1 - _LEVELS) <= _PLATEAU * above
+    is_valley = density + 2 * _error(density) <= _VALLEY * lower_half
+    is_past: Flags = (above > 0) & (has_fallen & is_plateau | is_valley)
     return is_past
 
 

@@ -85,7 +85,8 @@ def _kind(column: Column) -> str | None:
         return None
     numbers = np.nan_to_num(column.numbers())
     if column.family == "time":
-        return None if (numbers % _SECONDS_A_DAY).any() else "text"
+        is_date = column.sql_type != "INTERVAL" and not (numbers % _SECONDS_A_DAY).any()
+        return "text" if is_date else None
     if (numbers % 1).any():
         return None
     return "text" if np.abs(numbers).max() >= _LONG_NUMBER else "qualitative"
