@@ -23,13 +23,14 @@ LINK = "gower.link('a', 'b', exclude := ['entity'])"
 SPLINK_THRESHOLDS = (0.01, 0.03, 0.1, 0.3, 0.5, 0.9, 0.99)
 
 _DEDUPE_ALONE = """
-import resource, sys, time, duckgower
+import re, sys, time, duckgower
 con = duckgower.connect(config={"threads": int(sys.argv[3])})
 con.read_parquet(sys.argv[1]).select("* RENAME (person AS entity)").create("t")
 start = time.perf_counter()
 found = con.sql(sys.argv[2]).to_arrow_table()
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+seconds = time.perf_counter() - start
 con.sql("FROM found").write_parquet(sys.argv[1])
+print("", seconds, re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1])
 """
 
 
@@ -147,7 +148,7 @@ def million_people(con: Connection, data: Path, rows: int = 1_000_000) -> Iterat
         path = f"{folder}/people.parquet"
         pq.write_table(people(rows, repeated=0.3), path)
         command = [sys.executable, "-c", _DEDUPE_ALONE, path, DEDUPE, str(THREADS)]
-        seconds, kilobytes = map(float, subprocess.check_output(command).split())
+        seconds, kilobytes = map(float, subprocess.check_output(command).split()[-2:])
         con.execute("CREATE OR REPLACE TABLE result AS FROM read_parquet(?)", [path])
     outcome = f"{seconds:.0f} s, {kilobytes / 1e6:.1f} GB, F1 {_pairwise_f1(con):.3f}"
     yield Figure(f"dedupe {rows:,} generated people", outcome)

@@ -83,5 +83,5 @@ right.set_title(f"The threshold {threshold} was chosen with no labels", loc="lef
 right.set(xlabel="threshold", ylim=(0, 1.04))
 right.yaxis.set_major_formatter("{x:.0%}")
 right.spines[["top", "right"]].set_visible(False)
-right.legend(loc="lower right", frameon=False)
+right.legend(loc="lower right", framealpha=1, edgecolor="white")
 figure.savefig("duplicates.png", dpi=110)

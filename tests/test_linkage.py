@@ -3,13 +3,14 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import dicts, one, refusal, rows
 from matplotlib.image import imread
 from people import people
 
 from duckgower import GowerWarning
-from duckgower.linkage import candidates
+from duckgower.linkage import candidates, partners
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CONTACTS = """
@@ -235,6 +236,15 @@ def test_a_few_new_rows_find_only_their_own_partners_in_a_large_table(con):
     """)
     assert links(con, "'strangers', 'known', exclude := ['person']") == []
     assert links(con, "'mixed', 'known', exclude := ['person']") == [(3, 3), (4, 4)]
+
+
+@pytest.mark.parametrize(("lead", "has_partners"), [(0, False), (0.2, True)])
+def test_partners_that_score_like_the_best_strangers_are_noticed_together(lead, has_partners):
+    scores = np.random.default_rng(0).gumbel(0.1, 0.03, (400, 400)) + lead * np.eye(400)
+    first, second = np.nonzero(scores > 0.19)
+    pairs = candidates.Pairs(first, second + 400, scores[first, second])
+    hidden = partners._hidden_links(800, pairs, partners._ranks(800, pairs))
+    assert (len(hidden) > 350) == has_partners
 
 
 def test_link_gives_the_columns_of_pairs_and_can_be_reproduced(contacts):

@@ -118,9 +118,10 @@ class Records:
         lacking = np.maximum(self._typical_weight - shared, 0)
         with np.errstate(invalid="ignore"):
             scores: Floats = np.nan_to_num(similarity * shared / (shared + lacking / 2))
+        scores.round(SCORE_DECIMALS, out=scores)
         for key in self.keys:
             scores *= self.left.rows.values[key][left] == self.right.rows.values[key][right]
-        return np.round(scores, SCORE_DECIMALS, out=scores)
+        return scores
 
     def similarities(self, left: Integers, right: Integers) -> Floats:
         """G of any number of pairs."""

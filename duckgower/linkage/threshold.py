@@ -27,7 +27,7 @@ _PLATEAU = 1.15
 _FALL, _SLOPE_LEVELS = 2.5, 30
 """A plateau counts only if the density has fallen this many times within so many levels."""
 _VALLEY = 0.85
-"""The same over the lower half of what is above: 1.39 on an exponential slope, and 1 if level."""
+"""The density over that of the lower half of what is above: 1.39 on an exponential slope."""
 _FOOT = 1.2
 """The slope ends where the density is within this factor of the lowest beyond."""
 _DEEP = 3
