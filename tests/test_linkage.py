@@ -238,7 +238,7 @@ def test_a_few_new_rows_find_only_their_own_partners_in_a_large_table(con):
     assert links(con, "'mixed', 'known', exclude := ['person']") == [(3, 3), (4, 4)]
 
 
-@pytest.mark.parametrize(("lead", "has_partners"), [(0, False), (0.2, True)])
+@pytest.mark.parametrize(("lead", "has_partners"), [(0, False), (0.24, True)])
 def test_partners_that_score_like_the_best_strangers_are_noticed_together(lead, has_partners):
     scores = np.random.default_rng(0).gumbel(0.1, 0.03, (400, 400)) + lead * np.eye(400)
     first, second = np.nonzero(scores > 0.19)

@@ -128,7 +128,8 @@ class Records:
         step = max(_CELLS_AT_ONCE // max(len(self.weights), 1), 64)
 
         def of_part(at: int) -> Floats:
-            return self.measures(left[at : at + step], right[at : at + step])[SIMILARITY]
+            part: Floats = self.measures(left[at : at + step], right[at : at + step])[SIMILARITY]
+            return part
 
         parts = in_parallel(of_part, range(0, len(left), step), self.join.threads)
         return np.concatenate([np.empty(0), *parts])
