@@ -34,6 +34,7 @@ def work(monkeypatch):
         return counts
 
     monkeypatch.setattr(batch, "search_index", counted)
+    monkeypatch.setattr(joins, "_TASK_SECONDS", 1e9)  # Or the counts would depend on the clock.
     return done
 
 
