@@ -58,7 +58,7 @@ def noise():
     """Rows so wide and patternless that any search of them takes far longer than a test."""
     random = np.random.default_rng(0)
     columns = {f"x{n}": random.integers(0, 250, 150_000, dtype=np.uint8) for n in range(40)}
-    columns["x0"] = pa.array(columns["x0"], mask=random.random(150_000) < 0.5)
+    columns["x0"] = pa.array(columns["x0"], mask=random.random(150_000) < 0.3)
     with duckgower.connect() as con:
         store(con, "noise", pa.table(columns))
         create(con, little="FROM noise LIMIT 600", s="FROM gower.fit('little')")

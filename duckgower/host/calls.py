@@ -19,7 +19,7 @@ from duckgower.schema.identifiers import is_free_text
 _SHARE_OF_LIMIT = 1 / 6
 """Of DuckDB's memory_limit, what each table may take in Python. Two tables and the search's
 buffers then stay within half of it."""
-_RESERVED_BYTES = 1e9  # Half of this part of the limit goes to Python itself and to Numba.
+_RESERVED_BYTES = 1.4e9  # Half of this goes to Python, Numba and what allocators keep back.
 _LEAST_ALLOWANCE = 64e6  # Less would save little beside the interpreter.
 _ROWS_WORTH_RELEASING = 200_000  # For fewer, taking the memory back costs more than it saves.
 
