@@ -23,7 +23,7 @@ con = duckgower.connect(config={"threads": 2})
 con.execute("SET enable_progress_bar = false")
 times = []
 for limit in ("LIMIT 900", "", "", ""):  # The first run only loads the kernels.
-    if len(times) < 2 or times[-1] < 3:
+    if len(times) < 3 or times[-1] < 3:  # The second may compile more.
         for name in "lr":
             source = f"'{sys.argv[1]}/{name}.parquet' {limit}"
             con.execute(f"CREATE OR REPLACE TABLE {name} AS FROM {source}")

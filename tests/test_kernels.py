@@ -25,15 +25,21 @@ each_measure = pytest.mark.parametrize("measure", MEASURES)
 
 @pytest.fixture(autouse=True)
 def work(monkeypatch):
-    """What the searches of an index have done, as kernels.search.descend.COUNTS names it."""
-    done, search = Counter(), batch.search_index
+    """What the searches of an index have done, as kernels.search.workspace.COUNTS names it."""
+    done, search, search_lists = Counter(), batch.search_index, batch.search_lists
 
     def counted(*arguments):
         counts = search(*arguments)
         done.update(dict(zip(counts.dtype.names, map(int, counts), strict=True)))
         return counts
 
+    def settled(*arguments):
+        queries = search_lists(*arguments)
+        done["settled"] += queries
+        return queries
+
     monkeypatch.setattr(batch, "search_index", counted)
+    monkeypatch.setattr(batch, "search_lists", settled)
     monkeypatch.setattr(joins, "_TASK_SECONDS", 1e9)  # Or the counts would depend on the clock.
     return done
 
@@ -134,12 +140,20 @@ def test_posting_lists_of_sets_lose_no_row(work, measure, members, power):
 
 @each_measure
 @pytest.mark.parametrize("gaps", [0, 0.1])
-def test_posting_lists_of_labels_lose_no_row_and_no_tie(work, measure, gaps):
+@pytest.mark.parametrize("weights", [(1, 1, 1, 1), (0.3, 1, 2.1, 0.7)])
+def test_lists_of_labels_lose_no_row_and_no_tie(work, measure, gaps, weights):
     random = np.random.default_rng(5)
-    columns = {name: gapped(random, random.zipf(1.1, 9000) % 5000, gaps) for name in "abcd"}
-    assert_exact(make_join(columns, [Entry(name, "qualitative") for name in columns], measure), k=5)
+    values = np.vstack([random.zipf(1.1, (3, 9000)) % 5000, random.integers(3, size=9000)])
+    values[:, :20] = 5000 + np.arange(20)  # These rows share no label, so the tree must serve them.
+    columns = {name: gapped(random, each, gaps) for name, each in zip("abcd", values, strict=True)}
+    entries = [Entry(name, "qualitative", w) for name, w in zip(columns, weights, strict=True)]
+    assert_exact(join := make_join(columns, entries, measure, left_rows=400), k=5)
+    assert (0 < work["settled"] < 400) == (measure != "upper_bound")
     assert work["refined"]
-    assert work["tied"] or gaps
+    strict = replace(join, min_overlap=0.8).of_rows(np.arange(15, 39))
+    assert listed(joins.nearest(strict, 3, 0.3)) == listed(
+        joins.nearest(replace(strict, index=None), 3, 0.3)
+    )
 
 
 @each_measure

@@ -77,6 +77,7 @@ def noise():
     ],
     ids=["knn", "pairs", "predict", "impute", "cluster", "scalar"],
 )
+@pytest.mark.filterwarnings("ignore:x0. impute filled")
 def test_an_interrupt_stops_a_long_query_and_the_connection_lives_on(noise, query):
     # The first run also compiles the kernels, which no interrupt can cut short.
     expected = one(noise, query.format("little"))

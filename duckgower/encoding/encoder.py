@@ -25,7 +25,7 @@ from duckgower.schema.entry import Entry
 from duckgower.work import in_parallel
 
 _FITTERS = KINDS | CONSTRAINTS
-_ROWS_WORTH_THREADS = 20_000
+_ROWS_WORTH_THREADS = 100_000
 """Below this, starting threads takes longer than reading a column."""
 
 

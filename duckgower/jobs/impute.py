@@ -49,7 +49,8 @@ class _Filler:
     @cached_property
     def _example(self) -> str:
         """The first value that the donors' column knows, as text."""
-        return str(texts_at(self._source, np.isnan(self._values).argmin(keepdims=True))[0].as_py())
+        first = np.flatnonzero(~np.isnan(self._values))[:1]
+        return str(texts_at(self._source, first)[0].as_py())
 
     def fills(self, takers: Integers, donors: Integers) -> tuple[Integers, pa.Array]:
         """One of each taker's matches, and the text that replaces that donor's value, if any."""

@@ -27,6 +27,7 @@ _SENT_AS_TEXT: dict[str, Family] = {
 """The types that sql/plain_row.sql turns into text, because Arrow would lose part of them."""
 
 _TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_MOST_STRING_BYTES = 2**31 - 1  # in one array that is not a large_string
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 _LIST_TYPES = (
     pa.ListType,
@@ -111,8 +112,10 @@ class Column:
         if not self.is_text:
             chunks = [evaluate("CAST(value AS VARCHAR)", self.values)]
         if not pa.types.is_dictionary(self.type):
-            wide = pa.chunked_array(chunks).cast(pa.large_string())
-            chunks = pc.dictionary_encode(wide).chunks or [pc.dictionary_encode(chunks[0])]
+            whole = pa.chunked_array(chunks)
+            if whole.type != pa.string() or whole.get_total_buffer_size() > _MOST_STRING_BYTES:
+                whole = whole.cast(pa.large_string())
+            chunks = pc.dictionary_encode(whole).chunks or [pc.dictionary_encode(chunks[0])]
         # The chunks share one dictionary: an ENUM's members, or the one that was just made.
         indices = pa.concat_arrays([chunk.indices for chunk in chunks])
         indexes = to_numpy(indices).astype(np.int64)
@@ -124,6 +127,8 @@ class Column:
     def text_counts(self) -> Integers:
         """The rows that hold each distinct text."""
         texts, indexes = self.texts
+        if not any(chunk.null_count for chunk in self.chunks):
+            return np.bincount(indexes, minlength=len(texts))
         return np.bincount(indexes + 1, minlength=len(texts) + 1)[1:]
 
     def parsed(self, format: str | None = None) -> tuple[Floats, Flags]:
@@ -190,7 +195,8 @@ class Column:
             return bool(among(self.texts[0], missing_values)[self.text_counts > 0].all())
         if self.family in ("list", "point", "other") or self.is_void:
             return self.is_void
-        return bool(self.missing(missing_values).all())
+        first = Column(self.name, self.chunks[:1], self.sql_type)  # This mostly settles it.
+        return bool(first.missing(missing_values).all() and self.missing(missing_values).all())
 
     def find(self, levels: tuple[str, ...]) -> Integers:
         """Each row's index among the levels, which are read in the column's type; or -1."""

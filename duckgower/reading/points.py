@@ -71,3 +71,13 @@ def read_points(column: Column) -> Floats:
             "and longitude are not swapped, and are in degrees (in a GEOMETRY, x is the longitude)"
         )
     return points
+
+
+def unit_vectors(degrees: Floats) -> Floats:
+    """Points as [rows, 3]: vectors of length 1 from the centre of the Earth."""
+    latitudes, longitudes = np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
+    units, across = np.empty((len(degrees), 3)), np.cos(latitudes)
+    np.multiply(across, np.cos(longitudes), out=units[:, 0])
+    np.multiply(across, np.sin(longitudes), out=units[:, 1])
+    np.sin(latitudes, out=units[:, 2])
+    return units

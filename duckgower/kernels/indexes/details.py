@@ -58,19 +58,23 @@ class Details(NamedTuple):
     postings: Postings
 
 
-def _is_listed_label(values: Floats) -> bool:
-    if len(np.unique(values[:: max(1, len(values) // _LABEL_SAMPLE)])) <= _LISTED_LABELS:
-        return False
-    return bool(np.all((values.astype(np.uint32) % _MOST_LABELS == values) | np.isnan(values)))
+def has_small_codes(labels: Floats) -> bool:
+    """Whether a label can be looked up by its number."""
+    with np.errstate(invalid="ignore"):
+        return bool(np.all((labels.astype(np.uint32) % _MOST_LABELS == labels) | np.isnan(labels)))
+
+
+def _is_listed(labels: Floats) -> bool:
+    sample = labels[:: max(1, len(labels) // _LABEL_SAMPLE)]
+    return len(np.unique(sample)) > _LISTED_LABELS and has_small_codes(labels)
 
 
 def _detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
     found, listed, plane, byte = [], 0, 0, 0
     for shape in (Shape.LABEL, Shape.POINT, Shape.SET, Shape.VECTOR):
         for rule in np.flatnonzero((model.rules["shape"] == shape) & (model.rules["weight"] > 0)):
-            with np.errstate(invalid="ignore"):
-                if shape == Shape.LABEL and not _is_listed_label(right.values[rule]):
-                    continue
+            if shape == Shape.LABEL and not _is_listed(right.values[rule]):
+                continue
             found.append((rule, shape, np.searchsorted(axes["rule"], rule), listed, plane, byte))
             listed, plane = listed + (shape in (Shape.LABEL, Shape.SET)), plane + _PLANES[shape]
             byte += byte_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from duckgower.arrays import Bytes, Floats, Integers, Singles
 from duckgower.kernels.indexes.axes import Axes, axes_of, cover_levels, project
 from duckgower.kernels.indexes.details import Details, build_details, vector_bytes
+from duckgower.kernels.indexes.labels import LabelLists, build_label_lists
 from duckgower.kernels.indexes.layout import TASK_ROWS, lay_out
 from duckgower.kernels.indexes.leaves import HIGH, build_leaves
 from duckgower.kernels.indexes.splits import Order
@@ -36,6 +37,7 @@ class Index(NamedTuple):
     codes: Bytes
     """These two are those of Leaves."""
     details: Details
+    label_lists: LabelLists
     starts: Integers
     """[blocks + 1]: where each block's rows start in `rows`."""
     rows: Floats
@@ -80,17 +82,14 @@ def _row_by_row(right: Rows, order: Order, next_twin: Order, threads: int) -> Fl
     return rows
 
 
-def _run(task: Callable[[], Any]) -> Any:
-    return task()
-
-
 def _survey(model: Model, axes: Axes, right: Rows, threads: int) -> tuple[Singles, Order, Order]:
     """The rows on the axes, the positions of the distinct ones, and each row's next twin."""
     projected = np.empty((len(axes), right.size), np.float32)
-    tasks = [
+    tasks: list[Callable[[], Any]] = [partial(first_twins, right.values)]
+    tasks += [
         partial(project, model, axes, right, part, projected) for part in _parts(right.size, 1)
     ]
-    first, *_ = in_parallel(_run, [partial(first_twins, right.values), *tasks], threads)
+    first, *_ = in_parallel(lambda task: task(), tasks, threads)
     distinct = np.flatnonzero(first == np.arange(right.size)).astype(np.int32)
     return projected, distinct, next_twins(first)
 
@@ -114,6 +113,7 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
         bins=leaves.bins,
         codes=leaves.codes,
         details=details,
+        label_lists=build_label_lists(model, right, layout.order, details),
         starts=layout.block_starts,
         rows=_row_by_row(right, layout.order, next_twin, threads),
         next_twin=next_twin,

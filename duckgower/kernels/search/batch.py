@@ -14,6 +14,7 @@ from duckgower.kernels.jit import kernel
 from duckgower.kernels.search.collector import RIGHT, UNRANKED, Wanted, grouped, new_collector
 from duckgower.kernels.search.descend import search_index
 from duckgower.kernels.search.exhaustive import search_all
+from duckgower.kernels.search.labels import search_lists
 from duckgower.kernels.search.workspace import Search
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.measures import COMPARED
@@ -76,7 +77,10 @@ def search_batch(
             order = sortable.astype(np.int64)
     queries, collector = left.take(order), new_collector(wanted, thresholds[order], MOST_MATCHES)
     if isinstance(among, Index):
-        search_index(Search(model, among, queries, projected.take(order, axis=1), collector), right)
+        is_settled = np.zeros(len(order), np.bool_)
+        search = Search(model, among, queries, projected.take(order, axis=1), collector, is_settled)
+        if search_lists(search, right) < len(order):
+            search_index(search, right)
     else:
         search_all(model, queries, right, among, collector)
     if collector.sizes[-1] > MOST_MATCHES:

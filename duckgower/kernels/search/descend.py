@@ -230,9 +230,10 @@ def _search_some(search: Search, work: Workspace, first: int, last_work: int) ->
             slot.may_lack = set_terms(
                 model, index.axes, search.queries, search.projected, query, collector.wanted, terms
             )
+            is_open = slot.may_lack >= 0 and not search.is_settled[query]
             store(work.seeds, query % LANES * LANES, repeat(np.int32(-1)))
             quantise_query(model, index, search.queries, query, work.refiner)
-            work.visitors[root] |= np.int64(slot.may_lack >= 0) << query % LANES
+            work.visitors[root] |= np.int64(is_open) << query % LANES
         for node in range(root, -1, -1):
             while work.visitors[node] and not has_overflowed(collector):
                 query = first + lowest_bit(work.visitors[node])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Bytes, Floats, Integers, Singles, aligned
+from duckgower.arrays import Bytes, Flags, Floats, Integers, Singles, aligned
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.scoring.score import new_scores, new_tile
 from duckgower.kernels.search.bounds import TERM, Terms
@@ -52,6 +52,8 @@ class Search(NamedTuple):
     projected: Singles
     """[axes, queries]"""
     collector: Collector
+    is_settled: Flags
+    """[queries]: those that need no search of the tree."""
 
 
 class Workspace(NamedTuple):
