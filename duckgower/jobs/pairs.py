@@ -17,7 +17,7 @@ CHECKS = {"min_overlap": optional(share)}
 
 _FEW_LEFT_ROWS = 1e-3  # as a share of the right rows
 _MANY_RIGHT_CELLS = 15e6  # Holding and indexing them takes half a gigabyte.
-_SMALL_SEGMENT_BYTES = 50e6
+_SMALL_SEGMENT_BYTES = 20e6
 
 
 def allowance(left: Table, right: Table) -> float:

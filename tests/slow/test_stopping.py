@@ -10,6 +10,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends itself si
 SETUP = """
 import os, signal, sys, threading, time, duckdb, duckgower, numpy as np, pyarrow as pa
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts without it.
 random = np.random.default_rng(0)
 noise = pa.table({f"x{n}": random.integers(0, 250, 200_000, dtype=np.uint8) for n in range(60)})
 con = duckgower.connect(config={"threads": 2})

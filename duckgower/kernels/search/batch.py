@@ -20,7 +20,7 @@ from duckgower.kernels.simd.lanes import LANES
 from duckgower.measures import COMPARED
 from duckgower.rows import Model, Rows
 
-MOST_MATCHES = 1 << 17
+MOST_MATCHES = 1 << 16
 """About how many matches are held or handed on at once."""
 
 
