@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from duckgower.compiler import nodes as sql
-from duckgower.compiler.dialects.base import UNFOLDABLE, WHITE_SPACE, Body, Dialect
+from duckgower.compiler.dialects.base import UNFOLDABLE, Body, Dialect
 from duckgower.compiler.nodes import Node
+from duckgower.reading.text import TRUTH_WORDS
 
 _DATE = r"^\s*\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?)?\s*$"
 _NUMBER = r"(?i)^\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)\s*$"
 _DIGITS = r"^\s*[-+]?\d*\.?\d*\s*$"
 _EXACT_TYPES = "[a-z]*int|decimal.*"
-_SPACES = "[" + "".join(rf"\u{code:04X}" for code in WHITE_SPACE) + "]+"
+_SPACE = r"[\t-\r\x1C-\x1F\x85\p{Z}]"  # base.WHITE_SPACE, in few letters
 COMPOSABLE = (
     r"[\p{M}\p{Cn}\u0374\u037E\u0387\u0958-\u095F\u09DC-\u09DF\u0A33-\u0A5E\u0B5C\u0B5D"
     r"\u0F43-\u0F69\u1100-\u11FF\u1F71-\u1FFD\u2000\u2001\u2126\u212A\u212B\u2329\u232A\u2ADC"
@@ -100,7 +101,15 @@ class Spark(Dialect):
         return sql.call("collate", self.as_text(value), sql.text("UTF8_BINARY"))
 
     def trimmed(self, text: Node) -> Node:
-        return sql.call("regexp_replace", text, sql.text(rf"^{_SPACES}|{_SPACES}\z"), sql.text(""))
+        return sql.call("regexp_replace", text, sql.text(rf"^{_SPACE}+|{_SPACE}+\z"), sql.text(""))
+
+    def truth(self, value: Node) -> Node:
+        # Two patterns, as Spark runs out of memory on hundreds of the usual chains of CASE.
+        def spells(truth: float) -> Node:
+            words = "|".join(word for word, meant in TRUTH_WORDS.items() if meant == truth)
+            return _matches(self.exact_text(value), rf"(?i)^{_SPACE}*({words}){_SPACE}*\z")
+
+        return sql.case((spells(1.0), 1.0), (spells(0.0), 0.0))
 
     def folded(self, value: Node, name: Node) -> Node:
         text = self.exact_text(value)
@@ -121,7 +130,7 @@ class Spark(Dialect):
             return sql.case((_matches(text, _DIGITS), sql.try_cast(text, "DECIMAL(38, 18)")))
 
         return sql.case(
-            (either("boolean"), same(self.truth)),
+            (either("boolean"), sql.equal(self.truth(first), self.truth(second))),
             (either(_EXACT_TYPES), same(digits)),
             (either("float|double"), same(_double)),
             otherwise=sql.equal(first, second),
