@@ -40,9 +40,9 @@ Case = Callable[[Connection, Path], Iterator[Ratio | Figure]]
 
 
 def best_time(work: Callable[[], object]) -> float:
-    """The least of three runs, or of one run that takes over three seconds."""
+    """The least of three runs, or of fewer if one takes over ten seconds. The first may compile."""
     times: list[float] = []
-    while len(times) < 3 and min(times, default=0) < 3:
+    while len(times) < 3 and min(times, default=0) < 10:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

@@ -22,8 +22,8 @@ def _tables(left_rows: int, right_rows: int) -> str:
 
 
 def _figure(what: str, setup: str, query: str) -> Figure:
-    seconds, peak = in_new_process(setup, query)
-    return Figure(what, f"{seconds:.1f} s, peak {peak:.2f} GB")
+    _, peak = in_new_process(setup, query)
+    return Figure(f"peak memory, {what}", f"{peak:.2f} GB")
 
 
 def memory_limit(_: Connection, __: Path) -> Iterator[Figure]:

@@ -44,12 +44,12 @@ def _cases(con: Connection, data: Path) -> Iterator[tuple[str, str]]:
     con.execute("CREATE OR REPLACE TABLE r AS FROM flights")
     yield "flights self-join", self_join
     counts = 500, 2_000, 5_000, 12_000, 30_000
-    store(
-        con,
-        "r",
-        {f"c{n}": np.char.add("v", skewed(random, n, 100_000).astype(str)) for n in counts},
-    )
-    yield "100,000 rows of five labels, with 500 to 30,000 skewed values", self_join
+    for skew, codes in (
+        ("mildly skewed", [(n * random.random(100_000) ** 2).astype(int) for n in counts]),
+        ("skewed by Zipf's law", [skewed(random, n, 100_000) for n in counts]),
+    ):
+        store(con, "r", {f"c{at}": np.char.add("v", x.astype(str)) for at, x in enumerate(codes)})
+        yield f"100,000 rows, five labels of 500 to 30,000 values, {skew}", self_join
     store(con, "r", {"tags": [random.choice(5_000, 8, replace=False) for _ in range(12_000)]})
     yield "12,000 rows with 8 tags out of 5,000", self_join
     levels = random.integers(20, size=(20, 8_000))

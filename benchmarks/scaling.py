@@ -35,9 +35,11 @@ def small(con: Connection, data: Path) -> Iterator[Figure]:
     yield Figure("penguins self-join, warm", f"{seconds * 1e3:.0f} ms")
     setup, query = f"CREATE TABLE t AS FROM '{data / 'penguins.parquet'}'", "FROM gower.knn('t')"
     yield Figure("first join of a process", f"{in_new_process(setup, query)[0]:.2f} s")
-    with tempfile.TemporaryDirectory() as cache:
-        seconds, _ = in_new_process(setup, query, NUMBA_CACHE_DIR=cache)
-    yield Figure("first join ever, compiling the kernels", f"{seconds:.1f} s")
+    for name in ("penguins", "adult"):
+        setup = f"CREATE TABLE t AS FROM '{data / name}.parquet'"
+        with tempfile.TemporaryDirectory() as cache:
+            seconds, _ = in_new_process(setup, query, NUMBA_CACHE_DIR=cache)
+        yield Figure(f"first join ever, compiling the kernels: {name}", f"{seconds:.1f} s")
     for name in ("adult", "flights"):
         seconds = time_query(con, f"FROM gower.knn('{data / name}.parquet')")
         yield Figure(f"`FROM gower.knn('{name}.parquet')`, whole rows stored", f"{seconds:.2f} s")

@@ -10,7 +10,7 @@ from duckgower.kernels.scoring.dense import Distances
 from duckgower.measures import MEASURES, as_distance
 from duckgower.work import in_parallel
 
-_TASK_WORK = 4_000_000  # in attributes compared
+_TASK_WORK = 20_000_000  # in attributes compared
 
 
 Report = Callable[[float], None]

@@ -112,16 +112,28 @@ def _one_by_one(
 
 
 @inlined
+def is_plain(rule: Any) -> bool:
+    return bool(rule.shape == Shape.LABEL or (rule.shape == Shape.LINE and rule.power == 1))
+
+
+@inlined
+def plain_distance(rule: Any, x: Lanes, y: Lanes) -> Lanes:
+    """d on a line, or between labels or flags."""
+    apart = abs(x - y)
+    if rule.shape == Shape.LINE:
+        return minimum(apart * rule.inverse, 1.0)
+    return select(apart > 0.0, 1.0, 0.0)
+
+
+@inlined
 def distance(
     model: Model, rule: Any, left: Rows, right: Rows, x: Lanes, y: Lanes, count: int
 ) -> Lanes:
     """d to the attribute's power."""
-    apart = abs(x - y)
-    if rule.shape == Shape.LINE:
-        d = minimum(apart * rule.inverse, 1.0)
-    elif rule.shape == Shape.LABEL or rule.shape == Shape.FLAG:
-        return select(apart > 0.0, 1.0, 0.0)
+    if rule.shape == Shape.LINE or rule.shape == Shape.LABEL or rule.shape == Shape.FLAG:
+        d = plain_distance(rule, x, y)
     elif rule.shape == Shape.CIRCLE:
+        apart = abs(x - y)
         d = minimum(abs(minimum(apart, rule.last - apart)) * rule.inverse, 1.0)
     else:
         d = _one_by_one(model, rule, left, right, x, y, count)

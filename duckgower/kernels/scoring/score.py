@@ -4,7 +4,13 @@ import numpy as np
 
 from duckgower.arrays import Floats, aligned
 from duckgower.kernels.jit import inlined
-from duckgower.kernels.scoring.distances import distance, farther_end, is_allowed
+from duckgower.kernels.scoring.distances import (
+    distance,
+    farther_end,
+    is_allowed,
+    is_plain,
+    plain_distance,
+)
 from duckgower.kernels.simd.lanes import (
     DOUBLES,
     Lanes,
@@ -46,15 +52,25 @@ def rounded(measure: Lanes) -> Lanes:
 
 
 @inlined
-def _corrected(model: Model, total: Lanes, weight: Lanes, out: Floats) -> Lanes:
+def _corrected(model: Model, first: int, total: Lanes, weight: Lanes, out: Floats) -> Lanes:
     """G′: G, with each gap whose least similarity exceeds G counted at that similarity."""
     bar = total / weight + CORRECTION_MARGIN
-    for index in range(len(model.rules)):
+    for index in range(first, len(model.rules)):
         least = load(out, (_LEASTS + index) * DOUBLES)
         counted = select(least > bar, model.rules[index].weight, 0.0)
         total += counted * least
         weight += counted
     return total / weight
+
+
+@inlined
+def _values(
+    left: Rows, left_at: int, side_by_side: bool, right: Rows, right_at: int, rule: int
+) -> tuple[Lanes, Lanes]:
+    y = load(right.values, rule * right.values.shape[1] + right_at)
+    if side_by_side:
+        return load(left.values, rule * left.values.shape[1] + left_at), y
+    return repeat(left.values[np.uint64(rule), np.uint64(left_at)]), y
 
 
 @inlined
@@ -73,15 +89,22 @@ def score(
     They are compared with the row `left_at`, or side by side with as many rows from there on.
     DOUBLES values are read whatever the count. An undefined measure is NaN.
     """
-    total = weight = compared = shared = left_known = right_known = repeat(0.0)
+    # Up to the first gap or rarer shape, this loop gives just what the next would, but faster.
+    total, whole, first = repeat(0.0), 0.0, 0
+    while first < len(model.rules):
+        rule = model.rules[np.uint64(first)]
+        x, y = _values(left, left_at, side_by_side, right, right_at, first)
+        if rule.weight == 0 or not is_plain(rule) or bits(is_nan(x - y)):
+            break
+        total += rule.weight * (1.0 - plain_distance(rule, x, y))
+        whole, first = whole + rule.weight, first + 1
+
+    weight = shared = left_known = right_known = repeat(whole)
     gap_total = gap_weight = hopeful_weight = best_least = repeat(0.0)
-    for index in range(len(model.rules)):
+    compared = repeat(float(first))
+    for index in range(first, len(model.rules)):
         rule = model.rules[index]
-        if side_by_side:
-            x = load(left.values, index * left.values.shape[1] + left_at)
-        else:
-            x = repeat(left.values[index, np.uint64(left_at)])
-        y = load(right.values, index * right.values.shape[1] + right_at)
+        x, y = _values(left, left_at, side_by_side, right, right_at, index)
         store(out, (_LEASTS + index) * DOUBLES, repeat(0.0))
         if rule.weight == 0:
             shared = select(is_allowed(model, rule, left, right, x, y, count), shared, -np.inf)
@@ -100,8 +123,8 @@ def score(
         shared = select(gap, shared, shared + rule.weight)
         left_known = select(left_gap, left_known, left_known + rule.weight)
         right_known = select(right_gap, right_known, right_known + rule.weight)
-        # The test is on all gaps so far and not on this attribute's, which is harder to predict.
         gap_weight = select(gap, gap_weight + rule.weight, gap_weight)
+        # All gaps so far are tested, and not this attribute's, which would be harder to predict.
         if not bits(gap_weight > 0.0):
             continue
         known = select(left_gap, y, x)
@@ -123,7 +146,7 @@ def score(
         upper = rounded((total + hopeful_weight) / (weight + hopeful_weight))
         upper = select(is_nan(upper) & (gap_weight > 0.0), 0.0, upper)
     if bits(best_least > gower + CORRECTION_MARGIN):
-        corrected = rounded(_corrected(model, total, weight, out))
+        corrected = rounded(_corrected(model, first, total, weight, out))
     store(out, SIMILARITY * DOUBLES, reported)
     store(out, LOWER_BOUND * DOUBLES, lower)
     store(out, UPPER_BOUND * DOUBLES, upper)
