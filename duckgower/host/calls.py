@@ -116,10 +116,10 @@ class Call:
             if not _identifies_rows(right, name):
                 raise NeedsWholeText
         if self._has_segments and (left.is_large or right.is_large):
-            batches: Iterator[Batch] = self._module.run_in_segments(self.request, left, right)
-            return batches
+            segmented: Iterator[Batch] = self._module.run_in_segments(self.request, left, right)
+            return segmented
         tables = [loader.table() for loader in loaders]
-        batches = self._module.run(self.request, tables[0], tables[-1])
+        batches: Iterator[Batch] = self._module.run(self.request, tables[0], tables[-1])
         del tables
         if right.outline.rows > _ROWS_WORTH_RELEASING:
             release_memory()  # The index is about to need the room.

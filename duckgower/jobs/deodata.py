@@ -138,7 +138,8 @@ class _Election:
         probes = rows[:: len(rows) // _PROBED_ROWS + 1]
         listed = sum(len(each.left) for each in reaching(self._join.of_rows(probes), least[probes]))
         balls = len(probes) * len(self._voters.holders) * (depth + 1)
-        return rows if listed > _VOTERS_WORTH_A_BALL * balls else rows[:0]
+        chosen: Integers = rows if listed > _VOTERS_WORTH_A_BALL * balls else rows[:0]
+        return chosen
 
     def _count(self, counters: _Counters, depth: int, rows: Integers) -> _Heard:
         """As `_hear`, for countable rows."""

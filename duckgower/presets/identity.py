@@ -56,7 +56,7 @@ def _is_serial(column: Column, is_first: bool) -> bool:
 
 def _is_listed(column: Column) -> bool:
     counts = column.text_counts
-    is_few = np.count_nonzero(counts) <= min(_MOST_LABELS, counts.sum() / _LABEL_REPEATS)
+    is_few = bool(np.count_nonzero(counts) <= min(_MOST_LABELS, counts.sum() / _LABEL_REPEATS))
     return is_few and all(len(text) <= _LONGEST_LABEL for text in column.texts[0].to_pylist())
 
 

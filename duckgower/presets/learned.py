@@ -80,7 +80,8 @@ class _Outcomes:
     def agreement(self, first: Integers, second: Integers) -> Floats:
         if self._ranks is None:
             return np.equal(self._labels[first], self._labels[second]).astype(np.float64)
-        return np.exp(-np.abs(self._ranks[first] - self._ranks[second]) / _RANK_REACH)
+        nearness: Floats = np.exp(-np.abs(self._ranks[first] - self._ranks[second]) / _RANK_REACH)
+        return nearness
 
     def differ_in(self, rows: Flags) -> bool:
         """Whether these rows' targets differ from the others' by more than chance."""
