@@ -21,7 +21,7 @@ from duckgower.reading.bigrams import MAX_TEXT_LENGTH, bigrams
 from duckgower.reading.columns import Column
 from duckgower.reading.labels import flags, level_indexes, marked_gaps
 from duckgower.reading.lists import list_sizes
-from duckgower.reading.points import read_points, unit_vectors
+from duckgower.reading.points import unit_vectors
 from duckgower.reading.vectors import read_vectors, vector_size
 from duckgower.schema.attributes import Attribute
 from duckgower.schema.scales import Logarithm, Shape
@@ -183,30 +183,9 @@ def _text(attribute: Attribute, sides: Sides) -> Fitted:
 _SPACE_DIMENSIONS = 3
 
 
-def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
-    """The distinct rows of [rows, 2], and each row's index among them."""
-    # Mostly all differ, which sorting a number for each shows far sooner than hashing them.
-    sums = np.sort(pairs[:, 0] * np.pi + pairs[:, 1])
-    if (sums[1:] != sums[:-1]).all():
-        return pairs, np.arange(len(pairs))
-    buffers = [None, pa.py_buffer(pairs + 0.0)]  # -0 + 0 is 0.
-    coded = pc.dictionary_encode(pa.Array.from_buffers(pa.binary(16), len(pairs), buffers))
-    distinct = np.frombuffer(coded.dictionary.buffers()[1], np.float64, 2 * len(coded.dictionary))
-    return distinct.reshape(-1, 2), to_numpy(coded.indices)
-
-
 def _on_sphere(column: Column) -> Encoded:
-    """Each distinct point as a vector of length 1 from the centre of the Earth."""
-    degrees = read_points(column)
-    is_known = ~np.isnan(degrees[:, 0])
-    degrees = degrees.compress(is_known, axis=0)
-    # One place must have one value: a pole at any longitude, and 180° east or west.
-    turns = np.floor(degrees[:, 1] / 360 + 0.5)
-    degrees[:, 1] = np.where(np.abs(degrees[:, 0]) == 90, 0, degrees[:, 1] - 360 * turns)
-    distinct, indexes = _distinct_pairs(degrees)
-    values = np.full(len(column), np.nan)
-    values[is_known] = indexes * float(_SPACE_DIMENSIONS)
-    return Encoded(values, coordinates=unit_vectors(distinct).ravel())
+    indexes, units = unit_vectors(column)
+    return Encoded(indexes * _SPACE_DIMENSIONS, coordinates=units.ravel())
 
 
 def _point(_: Attribute, sides: Sides) -> Fitted:

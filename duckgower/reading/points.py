@@ -1,9 +1,12 @@
 """Reads places on the Earth, from a struct of degrees or from a GEOMETRY."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from duckgower.arrays import Floats, is_null
+from duckgower.arrays import Floats, Integers, is_null, to_numpy
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column, point_fields
@@ -73,11 +76,40 @@ def read_points(column: Column) -> Floats:
     return points
 
 
-def unit_vectors(degrees: Floats) -> Floats:
-    """Points as [rows, 3]: vectors of length 1 from the centre of the Earth."""
-    latitudes, longitudes = np.radians(degrees[:, 0]), np.radians(degrees[:, 1])
-    units, across = np.empty((len(degrees), 3)), np.cos(latitudes)
+def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
+    """The distinct rows of [rows, 2], and each row's index among them."""
+    # Mostly all differ, which sorting a number for each shows far sooner than hashing them.
+    sums = np.sort(pairs[:, 0] * np.pi + pairs[:, 1])
+    if (sums[1:] != sums[:-1]).all():
+        return pairs, np.arange(len(pairs))
+    buffers = [None, pa.py_buffer(pairs + 0.0)]  # -0 + 0 is 0.
+    coded = pc.dictionary_encode(pa.Array.from_buffers(pa.binary(16), len(pairs), buffers))
+    distinct = np.frombuffer(coded.dictionary.buffers()[1], np.float64, 2 * len(coded.dictionary))
+    return distinct.reshape(-1, 2), to_numpy(coded.indices)
+
+
+def _on_sphere(degrees: Floats) -> tuple[Floats, Floats]:
+    indexes, is_known = np.full(len(degrees), np.nan), ~np.isnan(degrees[:, 0])
+    degrees = degrees.compress(is_known, axis=0)
+    # One place must have one value: a pole at any longitude, and 180° east or west.
+    turns = np.floor(degrees[:, 1] / 360 + 0.5)
+    degrees[:, 1] = np.where(np.abs(degrees[:, 0]) == 90, 0, degrees[:, 1] - 360 * turns)
+    distinct, indexes[is_known] = _distinct_pairs(degrees)
+    latitudes, longitudes = np.radians(distinct[:, 0]), np.radians(distinct[:, 1])
+    units, across = np.empty((len(distinct), 3)), np.cos(latitudes)
     np.multiply(across, np.cos(longitudes), out=units[:, 0])
     np.multiply(across, np.sin(longitudes), out=units[:, 1])
     np.sin(latitudes, out=units[:, 2])
-    return units
+    return indexes, units
+
+
+_READ: WeakKeyDictionary[Column, tuple[Floats, Floats]] = WeakKeyDictionary()
+"""Fitting and encoding both need a column's points, so they are kept for as long as it lives."""
+
+
+def unit_vectors(column: Column) -> tuple[Floats, Floats]:
+    """Each row's index among the distinct points, or NaN; and those points as [points, 3], which
+    are vectors of length 1 from the centre of the Earth. Neither may be changed."""
+    if column not in _READ:
+        _READ[column] = _on_sphere(read_points(column))
+    return _READ[column]

@@ -7,7 +7,7 @@ import numpy as np
 
 from duckgower.measures import EARTH_RADIUS
 from duckgower.reading.columns import Column
-from duckgower.reading.points import read_points, unit_vectors
+from duckgower.reading.points import unit_vectors
 from duckgower.schema.entry import Entry
 from duckgower.schema.evidence import name_words, noted, sql_name
 
@@ -23,16 +23,12 @@ def with_radius(entry: Entry, column: Column) -> Entry | None:
     The widest pair would cost the square of the rows. So go to the point farthest from the
     centre, and take the distance to the point farthest from that.
     """
-    points = read_points(column)
-    units = unit_vectors(points.compress(~np.isnan(points[:, 0]), axis=0))
+    _, units = unit_vectors(column)
     if not len(units):
         return None
-    end = np.einsum("ij->j", units) / len(units)
-    for _ in range(2):
-        offsets = units - end
-        squares = np.einsum("ij,ij->i", offsets, offsets)
-        end = units[squares.argmax()]
-    width = 2 * EARTH_RADIUS * float(np.arcsin(min(1.0, np.sqrt(squares.max()) / 2)))
+    first = units[np.einsum("ij,j->i", units, np.einsum("ij->j", units)).argmin()]
+    second = units[np.einsum("ij,j->i", units, first).argmin()]
+    width = 2 * EARTH_RADIUS * float(np.arcsin(min(1.0, np.linalg.norm(first - second) / 2)))
     return replace(entry, radius=width if width > 1e-6 else _RADIUS_OF_ONE_PLACE)
 
 
