@@ -3,6 +3,7 @@
 import gc
 import io
 import re
+import signal
 import sys
 import threading
 import time
@@ -210,3 +211,38 @@ def test_progress_shows_in_a_terminal_unless_turned_off(big, monkeypatch, stream
     big.execute(f"SET enable_progress_bar_print = {switch != 'setting'}")
     assert one(big, f"SELECT count(*) FROM ({LONG_JOIN})") == 160_000
     assert bool(re.search(r"gower\.knn: +\d+%", sys.stderr.getvalue())) == is_shown
+
+
+def test_ctrl_c_while_one_bar_is_drawn_does_not_block_the_next(monkeypatch):
+    class Interrupted(Terminal):
+        def write(self, text):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", Interrupted())
+    with pytest.raises(KeyboardInterrupt):
+        progress.Progress("first").show(0.25)
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    other = threading.Thread(target=progress.Progress("second").show, args=(0.5,), daemon=True)
+    other.start()
+    other.join(10)
+    assert "second:  50%" in sys.stderr.getvalue()
+
+
+def test_ctrl_c_inside_a_step_waits_for_its_end(big, monkeypatch):
+    take, ended = runner.Runner.take, []
+
+    def interrupted(self):
+        signal.raise_signal(signal.SIGINT)
+        ended.append(take(self))
+        return ended[-1]
+
+    monkeypatch.setattr(runner.Runner, "take", interrupted)
+    big.execute("SET threads = 1")  # The steps then run on this thread.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            rows(big, LONG_JOIN)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert len(ended) == 1

@@ -11,12 +11,12 @@ import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
+
+Result = TypeVar("Result")
 
 NO_TICKET = 0
 """For a query that another thread issued, which Ctrl-C does not concern."""
-
-_UDF_MODULE = "duckgower.host.udfs"
 
 
 class _Tickets:
@@ -26,6 +26,15 @@ class _Tickets:
     last_interrupted = NO_TICKET
     query = 0
     open: set[int] = set()  # noqa: RUF012
+
+
+class _Held(threading.local):
+    """What the handler raised while a UDF ran on this thread."""
+
+    error: BaseException | None = None
+
+
+_held = _Held()
 
 
 class _Handler:
@@ -38,23 +47,33 @@ class _Handler:
         except BaseException as error:
             _Tickets.last_interrupted, _Tickets.open = _Tickets.last, set()
             _unwrap(None)
-            if caller := _caller_of_duckdb(frame):
-                _raise_in(caller, error)
-            raise
+            udf = _udf_frame(frame)
+            if udf is None:
+                raise
+            if udf is frame:  # It has not begun, or has ended.
+                _raise_from(udf, error)
+            _held.error = error
 
 
-def _caller_of_duckdb(frame: FrameType | None) -> FrameType | None:
-    """The frame that waits for a query, if this one is inside a UDF of ours."""
-    caller = None
-    while frame:
-        if frame.f_globals.get("__name__") == _UDF_MODULE:
-            caller = frame.f_back
+def uninterrupted(udf: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a UDF, and hold Ctrl-C back until it ends. Halfway, it might leave a lock taken."""
+    try:
+        return udf(*arguments)
+    finally:
+        error, _held.error = _held.error, None
+        if error:
+            _raise_from(sys._getframe(), error)
+
+
+def _udf_frame(frame: FrameType | None) -> FrameType | None:
+    """The frame that DuckDB called, if this one is inside a UDF of ours."""
+    while frame and frame.f_code is not uninterrupted.__code__:
         frame = frame.f_back
-    return caller
+    return frame
 
 
-def _raise_in(frame: FrameType, error: BaseException) -> None:
-    """Raise the error in this frame as soon as it resumes.
+def _raise_from(udf: FrameType, error: BaseException) -> NoReturn:
+    """Raise the error, and again in the frame that waits for the query as soon as that resumes.
 
     DuckDB turns whatever a UDF raises into an InvalidInputException that quotes the traceback. A
     trace function that raises replaces that exception, and Python then removes it.
@@ -63,8 +82,10 @@ def _raise_in(frame: FrameType, error: BaseException) -> None:
     def trace(*_: object) -> NoReturn:
         raise error.with_traceback(None)
 
-    frame.f_trace = trace
-    sys.settrace(sys.gettrace() or (lambda *_: None))
+    if udf.f_back:
+        udf.f_back.f_trace = trace
+        sys.settrace(sys.gettrace() or (lambda *_: None))
+    raise error
 
 
 def listen(query: int) -> int:

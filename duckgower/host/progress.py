@@ -2,14 +2,14 @@
 
 import os
 import sys
-import threading
 import time
-from functools import cache
-from typing import Any
+from collections.abc import Callable
 
 QUIET_SECONDS = 2.0
 """A job that ends sooner shows no bar. DuckDB waits as long before it shows its own."""
 
+_REDRAW_SECONDS = 0.1
+_BAR = "{l_bar}{bar:30}| {remaining} left"
 _NOTEBOOKS = ("ipykernel", "marimo")
 
 
@@ -21,39 +21,31 @@ def _is_watched() -> bool:
     )
 
 
-@cache
-def _bar_class() -> Any:
-    from tqdm import tqdm
-
-    class Bar(tqdm):  # type: ignore[misc]
-        monitor_interval = 0  # or a thread would stay behind
-
-    Bar.set_lock(threading.RLock())  # The default lock starts a helper process on some systems.
-    return Bar
-
-
 class Progress:
+    """tqdm only formats and prints the line. Its own bars share a lock, and Ctrl-C during one's
+    drawing leaves that lock taken, so that the next bar on another thread waits for ever."""
+
     def __init__(self, title: str, is_wanted: bool = True) -> None:
         self._title, self._began = title, time.monotonic()
+        self._due = self._began + QUIET_SECONDS
         self._is_wanted = is_wanted and os.environ.get("DUCKGOWER_PROGRESS") != "0"
-        self._bar: Any = None
+        self._print: Callable[[str], None] | None = None
 
     def show(self, share: float) -> None:
         """Say what share of the job is done."""
-        if self._bar is not None:
-            self._bar.update(share - self._bar.n)
-        elif self._is_wanted and time.monotonic() > self._began + QUIET_SECONDS and _is_watched():
-            self._bar = _bar_class()(
-                desc=self._title,
-                total=1.0,
-                initial=share,
-                miniters=0,
-                smoothing=0,
-                leave=False,
-                bar_format="{l_bar}{bar}| {remaining} left",
-            )
+        now = time.monotonic()
+        if not self._is_wanted or now < self._due or not _is_watched():
+            return
+        from tqdm import tqdm
+
+        self._due = now + _REDRAW_SECONDS
+        self._print = print_line = self._print or tqdm.status_printer(sys.stderr)
+        is_ascii = not str(sys.stderr.encoding).lower().startswith("utf")
+        style = {"prefix": self._title, "ascii": is_ascii, "bar_format": _BAR}
+        print_line(tqdm.format_meter(share, 1.0, now - self._began, **style))
 
     def close(self) -> None:
-        self._is_wanted, bar, self._bar = False, self._bar, None
-        if bar is not None:
-            bar.close()
+        self._is_wanted, print_line, self._print = False, self._print, None
+        if print_line:
+            print_line("")  # Spaces over the bar,
+            print_line("")  # and back to the start of the line.

@@ -49,7 +49,7 @@ def _create_udfs(con: duckdb.DuckDBPyConnection) -> None:
                 con.sqltype(udf.returns),
                 type=duckdb.func.PythonUDFType.ARROW,
                 null_handling=duckdb.func.FunctionNullHandling.SPECIAL,
-                side_effects=udf.has_side_effects,
+                side_effects=False,  # or DuckDB would repeat it for each outer row of a subquery
             )
         except (duckdb.CatalogException, duckdb.NotImplementedException):
             return  # The database has them already, for a catalog of another name.

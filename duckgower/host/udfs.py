@@ -6,7 +6,7 @@ SQL's error(), because DuckDB wraps an exception in Python's own words and a tra
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import pyarrow as pa
 from duckgower.arrays import to_arrow, to_numpy
 from duckgower.database import fixed_sql, job_names
 from duckgower.errors import GowerError
-from duckgower.host.interrupts import listen
+from duckgower.host.interrupts import listen, uninterrupted
 from duckgower.reading.text import text_array
 
 _SCORES = (
@@ -44,10 +44,13 @@ _EXPLANATION = """STRUCT(attribute VARCHAR, weight DOUBLE, comparable BOOLEAN, s
 class Udf(NamedTuple):
     function: Callable[..., pa.Array]
     returns: str
-    has_side_effects: bool
 
 
 UDFS: dict[str, Udf] = {}
+
+
+def _add(name: str, function: Callable[..., pa.Array], returns: str) -> None:
+    UDFS[name] = Udf(partial(uninterrupted, function), returns)
 
 
 @cache
@@ -72,7 +75,7 @@ def _one(value: Any) -> pa.Array:
     return to_arrow(np.array([value]))
 
 
-def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..., Any]:
+def _udf(name: str, returns: str) -> Callable[..., Any]:
     """Register a function of Arrow arrays. In SQL it returns STRUCT(result, problem)."""
 
     def register(compute: Callable[..., pa.Array]) -> Callable[..., pa.Array]:
@@ -84,7 +87,7 @@ def _udf(name: str, returns: str, has_side_effects: bool = False) -> Callable[..
                 problem = text_array([str(error)]).take(to_arrow(np.zeros(rows, np.int64)))
                 return _struct(result=pa.nulls(rows), problem=problem)
 
-        UDFS[name] = Udf(function, f"STRUCT(result {returns}, problem VARCHAR)", has_side_effects)
+        _add(name, function, f"STRUCT(result {returns}, problem VARCHAR)")
         return compute
 
     return register
@@ -144,10 +147,9 @@ def _listen(*chunked: pa.ChunkedArray) -> pa.Array:
     return to_arrow(np.full(len(query), listen(query[0].as_py())))
 
 
-# None declares side effects, or DuckDB would repeat it for each outer row of a subquery.
-UDFS["_gower_load"] = Udf(_load, "BIGINT", has_side_effects=False)
-UDFS["_gower_take"] = Udf(_take, _TAKEN, has_side_effects=False)
-UDFS["_gower_listen"] = Udf(_listen, "BIGINT", has_side_effects=False)
+_add("_gower_load", _load, "BIGINT")
+_add("_gower_take", _take, _TAKEN)
+_add("_gower_listen", _listen, "BIGINT")
 
 
 @_udf("_gower_schema", "BIGINT")
@@ -172,8 +174,8 @@ def _measure(*chunked: pa.ChunkedArray) -> pa.Array:
         return pa.nulls(len(chunked[0]), pa.float64())
 
 
-UDFS["_gower_signature"] = Udf(_signature, "BIGINT", has_side_effects=False)
-UDFS["_gower_measure"] = Udf(_measure, "DOUBLE", has_side_effects=False)
+_add("_gower_signature", _signature, "BIGINT")
+_add("_gower_measure", _measure, "DOUBLE")
 _udf("_gower_compare", f"STRUCT({_SCORES})")(_scalar("compare"))
 _udf("_gower_explain", _EXPLANATION)(_scalar("explain"))
 
