@@ -1,5 +1,6 @@
 """How kernels are compiled: once for all schemas, without the GIL, and cached on disk."""
 
+import gc
 import sys
 import zlib
 from collections.abc import Callable
@@ -52,15 +53,6 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*arguments)
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    function.__qualname__ += f"_{_CHECKSUM:08x}"
-    compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
-        compiled._cache = _Cache(function)
-    return cast(Function, compiled)
-
-
 class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
     """The code of a function that only kernels call. Numba would optimise it and turn it into
     machine code, and then do both again in each caller, which makes compiling much slower."""
@@ -77,13 +69,29 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
         super()._finalize_final_module()
 
 
-class _LinkedOnlyCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
-        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
+        if self.state.flags.no_cpython_wrapper:
+            self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        was_collecting = gc.isenabled()
+        gc.disable()  # Numba makes so many objects that collections take a tenth of its time.
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
-_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _LinkedOnlyCompiler}
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}"
+    compiled = numba.njit(pipeline_class=_Compiler, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable: each process compiles for itself.
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+_INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Compiler}
 
 
 def inlined(function: Function) -> Function:

@@ -14,7 +14,6 @@ from duckgower.kernels.search.candidates import limit_of, score_candidates
 from duckgower.kernels.search.collector import has_overflowed
 from duckgower.kernels.search.refine import (
     Scan,
-    count_shared,
     find_labels,
     quantise_query,
     refined_costs,
@@ -127,7 +126,6 @@ def _scan_leaf(
             rows &= unbarred_rows(tables[BARS], index.codes, block)
         if rows and len(index.details.rules):
             counts.refined += 1
-            count_shared(index, search.queries, query, leaf, work.refiner)
             scan = Scan(query, leaf, block, per_cost, allowance)
             units = refined_costs(
                 search.model, index, search.queries, terms, tables[COSTS], scan, units, work.refiner
@@ -182,13 +180,7 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
         if step.limit != slot.limit:
             find_labels(index, search.queries, query, step.node, work.refiner)
             costs = child_costs(
-                tree,
-                index.axes,
-                terms,
-                step.node,
-                work.refiner.holders,
-                slot.may_lack,
-                work.scratch,
+                tree, index.axes, terms, step.node, work.holders, slot.may_lack, work.scratch
             )
             store(work.path_costs, depth * LANES, costs)
             best = 1 << _cheapest(costs, step.pending, np.inf) if slot.is_seeding else 0

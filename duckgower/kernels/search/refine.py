@@ -2,6 +2,9 @@
 
 Each function bounds one attribute's d from below, for the query against LANES rows. What it gives
 for a gap does not matter.
+
+An index without details has None for its Refiner. Numba drops whatever follows a test that such an
+argument is None, so a plain join compiles nothing of this file.
 """
 
 from typing import Any, NamedTuple
@@ -60,9 +63,9 @@ class Refiner(NamedTuple):
     """Working space. A slot is a query's place among the LANES that are searched together."""
 
     holders: Integers
-    """[axes]: as bits, the children of the node at hand that may hold the query's label."""
+    """That of the Workspace."""
     hits: Integers
-    """[listed rules, LANES]: as bits, the rows that do, in each such child of a leaf."""
+    """[listed rules, LANES]: as bits, the rows of each holder in a leaf that have the label."""
     counted: Integers
     """The query and the leaf that `shared` is for."""
     shared: NDArray[np.uint16]
@@ -73,11 +76,12 @@ class Refiner(NamedTuple):
     """[slots, detailed rules, 3]: a vector's step, its error, and the sum of its bytes."""
 
 
-def new_refiner(index: Index) -> Refiner:
-    details = index.details
+def new_refiner(details: Details, holders: Integers) -> Refiner | None:
+    if not len(details.rules):
+        return None
     listed = len(details.postings.first_tokens) - 1
     return Refiner(
-        holders=np.full(len(index.axes), -1),
+        holders=holders,
         counted=np.full(2, -1),
         hits=np.empty((listed, LANES), np.int64),
         shared=aligned((listed, LANES, LANES), np.uint16),
@@ -87,7 +91,11 @@ def new_refiner(index: Index) -> Refiner:
 
 
 @inlined
-def quantise_query(model: Model, index: Index, queries: Rows, query: int, work: Refiner) -> None:
+def quantise_query(
+    model: Model, index: Index, queries: Rows, query: int, work: Refiner | None
+) -> None:
+    if work is None:
+        return
     for at in range(len(index.details.rules)):
         detailed, slot = index.details.rules[at], query % LANES
         value, width = queries.values[detailed.rule, query], model.rules[detailed.rule].width
@@ -101,8 +109,10 @@ def quantise_query(model: Model, index: Index, queries: Rows, query: int, work: 
 
 
 @inlined
-def find_labels(index: Index, queries: Rows, query: int, node: int, work: Refiner) -> None:
+def find_labels(index: Index, queries: Rows, query: int, node: int, work: Refiner | None) -> None:
     """Fill in the holders among a node's children, and for a leaf also the hits."""
+    if work is None:
+        return
     postings, tree, first = index.details.postings, index.tree, index.tree.first_child[node]
     for detailed in index.details.rules:
         value, holders = queries.values[detailed.rule, query], 0
@@ -122,7 +132,7 @@ def find_labels(index: Index, queries: Rows, query: int, node: int, work: Refine
 
 
 @inlined
-def count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refiner) -> None:
+def _count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refiner) -> None:
     """Fill in the shared members for one leaf, unless they are there already."""
     if work.counted[0] == query and work.counted[1] == leaf:
         return
@@ -196,10 +206,13 @@ def refined_costs(
     tables: Bytes,
     scan: Scan,
     costs: Lanes,
-    work: Refiner,
+    work: Refiner | None,
 ) -> Lanes:
     """The costs from the tables, raised by each attribute's details until no row is left."""
+    if work is None:
+        return costs
     query, leaf, block, per_cost, allowance = scan
+    _count_shared(index, queries, query, leaf, work)
     details, lane, slot = index.details, block - index.tree.first_child[leaf], query % LANES
     for at in range(len(details.rules)):
         detailed = details.rules[at]

@@ -73,7 +73,9 @@ class Workspace(NamedTuple):
     scratch: Singles
     """[LANES]"""
     tables: Bytes
-    refiner: Refiner
+    holders: Integers
+    """[axes]: as bits, the children of the node at hand that may hold the query's label."""
+    refiner: Refiner | None
     tile: Rows
     scores: Floats
     steps: Steps
@@ -95,7 +97,7 @@ def _eager_leaves(index: Index) -> int:
 
 
 def new_workspace(search: Search, right: Rows) -> Workspace:
-    index = search.index
+    index, holders = search.index, np.full(len(search.index.axes), -1)
     return Workspace(
         slots=np.zeros(LANES, _SLOT),
         terms=np.zeros((LANES, len(index.axes)), TERM),
@@ -106,7 +108,8 @@ def new_workspace(search: Search, right: Rows) -> Workspace:
         path_costs=aligned((index.tree.height, LANES), np.float32),
         scratch=np.empty(LANES, np.float32),
         tables=new_tables(len(index.axes)),
-        refiner=new_refiner(index),
+        holders=holders,
+        refiner=new_refiner(index.details, holders),
         tile=new_tile(right),
         scores=new_scores(search.model),
         steps=steps_of(search.model, index.axes, search.queries, index.largest_set),
