@@ -14,6 +14,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 from duckgower.errors import GowerError
+from duckgower.kernels.references import by_reference
+from duckgower.rows import Model, Rows
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +24,9 @@ if numba.config.DISABLE_JIT:
         "NUMBA_DISABLE_JIT is set, but duckgower's kernels exist only as compiled code; "
         "unset it for this process"
     )
+
+by_reference(Model)
+by_reference(Rows)
 
 # Kernels allocate nothing, so they can do without reference counts, which threads would fight over.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -53,7 +58,15 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(*arguments)
 
 
-class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """The code of one function. Numba would optimise it twice, to prune reference counts."""
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _LinkedOnly(_Library):
     """The code of a function that only kernels call. Numba would optimise it and turn it into
     machine code, and then do both again in each caller, which makes compiling much slower."""
 
@@ -71,8 +84,9 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
 
 class _Compiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
-        if self.state.flags.no_cpython_wrapper:
-            self.state.library = _LinkedOnly(self.state.targetctx.codegen(), function.__qualname__)
+        library = _LinkedOnly if self.state.flags.no_cpython_wrapper else _Library
+        self.state.library = library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         was_collecting = gc.isenabled()
         gc.disable()  # Numba makes so many objects that collections take a tenth of its time.
         try:

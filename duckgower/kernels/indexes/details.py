@@ -24,6 +24,7 @@ from duckgower.kernels.indexes.postings import (
     members_of,
     set_sizes,
 )
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
@@ -48,6 +49,7 @@ _LABEL_SAMPLE = 4096
 _PLANES = {Shape.LABEL: 0, Shape.SET: 1, Shape.VECTOR: 2, Shape.POINT: 3}
 
 
+@by_reference
 class Details(NamedTuple):
     rules: NDArray[Any]
     """One DETAILED for each such attribute, the cheapest to bound first."""

@@ -17,6 +17,7 @@ from duckgower.kernels.indexes.splits import Order
 from duckgower.kernels.indexes.tree import Tree, build_tree
 from duckgower.kernels.indexes.twins import first_twins, next_twins
 from duckgower.kernels.jit import kernel
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES, prefetch
 from duckgower.rows import Model, Rows
 from duckgower.work import in_parallel
@@ -30,6 +31,7 @@ _FEWEST_BLOCKS = 4  # in a leaf of very long vectors
 _AHEAD = 8  # A row's place in Index.rows is fetched this many rows before it is written.
 
 
+@by_reference
 class Index(NamedTuple):
     axes: Axes
     tree: Tree

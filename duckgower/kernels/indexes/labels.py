@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from duckgower.arrays import Integers
 from duckgower.kernels.indexes.details import Details, has_small_codes
 from duckgower.kernels.indexes.splits import Order
+from duckgower.kernels.references import by_reference
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
 _MOST_RULES = 16  # With more, a row's best matches share too many labels for one list to tell.
 
 
+@by_reference
 class LabelLists(NamedTuple):
     first_labels: Integers
     """[rules + 1]: each rule's labels are numbered on from the last rule's. Empty if unbuilt."""

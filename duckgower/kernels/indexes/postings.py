@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Floats, Integers
 from duckgower.kernels.jit import inlined
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Rows
 
@@ -21,6 +22,7 @@ LIST = np.dtype([("leaf", np.int32), ("length", np.int32), ("start", np.int64)])
 """One token's postings in one leaf."""
 
 
+@by_reference
 class Postings(NamedTuple):
     first_tokens: Integers
     """[listed rules + 1]: each rule's tokens are numbered on from those of the rule before."""

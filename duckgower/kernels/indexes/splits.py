@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from duckgower.arrays import Floats, Integers, Singles
 from duckgower.kernels.indexes.axes import Axes
 from duckgower.kernels.jit import inlined, kernel
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.schema.scales import Shape
 
@@ -31,6 +32,7 @@ class Runs(NamedTuple):
     """The depth of the split that parts each run from the one before. Shallow ones part more."""
 
 
+@by_reference
 class Splitter(NamedTuple):
     projected: Singles
     """[axes, rows]"""

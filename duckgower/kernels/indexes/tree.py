@@ -7,9 +7,11 @@ import numpy as np
 from duckgower.arrays import Integers, Singles, aligned
 from duckgower.kernels.indexes.leaves import HIGH, LOW, Leaves, empty_boxes
 from duckgower.kernels.indexes.splits import group
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 
 
+@by_reference
 class Tree(NamedTuple):
     """Nodes are numbered level by level: the leaves come first, and the root last."""
 

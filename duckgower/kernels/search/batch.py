@@ -11,6 +11,7 @@ from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.splits import split, splitter
 from duckgower.kernels.indexes.twins import first_twins
 from duckgower.kernels.jit import kernel
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.search.collector import RIGHT, UNRANKED, Wanted, grouped, new_collector
 from duckgower.kernels.search.descend import search_index
 from duckgower.kernels.search.exhaustive import search_all
@@ -37,6 +38,7 @@ class Matches(NamedTuple):
     """[COMPARED + 1, matches]"""
 
 
+@by_reference
 class Found(NamedTuple):
     """What the search found for the left rows from `first` on. Twins share their records."""
 

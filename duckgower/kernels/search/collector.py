@@ -10,6 +10,7 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers, aligned
 from duckgower.kernels.jit import inlined, kernel
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.scoring.score import LEFT_KNOWN, RIGHT_KNOWN, SHARED
 from duckgower.kernels.simd.lanes import DOUBLES, bits, load, maximum, store, with_lane
 from duckgower.measures import COMPARED, LOWER_BOUND, OVERLAP_TOLERANCE
@@ -28,6 +29,7 @@ class Wanted(NamedTuple):
     overlap_of_fuller: bool
 
 
+@by_reference
 class Collector(NamedTuple):
     wanted: Wanted
     goals: Floats

@@ -13,6 +13,7 @@ import numpy as np
 from duckgower.arrays import Flags, Floats, Integers
 from duckgower.kernels.indexes.index import POSITION, VALUES
 from duckgower.kernels.jit import inlined, kernel
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.scoring.score import new_scores, new_tile
 from duckgower.kernels.search.candidates import score_candidates
 from duckgower.kernels.search.collector import MEASURE, RIGHT, UNRANKED, Collector, worst_record
@@ -28,6 +29,7 @@ _AHEAD = 12  # A row is fetched this many places before it is read.
 _SAME = 0.4 / DECIMALS  # A measure within this of a reported one is reported as that.
 
 
+@by_reference
 class _Work(NamedTuple):
     lists: Integers
     """[rules, 2]: where each of the query's lists starts and stops."""

@@ -20,6 +20,7 @@ from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.leaves import GAP
 from duckgower.kernels.indexes.postings import lists_from, postings_in
 from duckgower.kernels.jit import inlined
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.search.bounds import EPSILON, Terms, least_power
 from duckgower.kernels.search.scan import MOST_UNITS, entries_of
 from duckgower.kernels.simd.lanes import (
@@ -59,6 +60,7 @@ class Scan(NamedTuple):
     """The budget, in units."""
 
 
+@by_reference
 class Refiner(NamedTuple):
     """Working space. A slot is a query's place among the LANES that are searched together."""
 

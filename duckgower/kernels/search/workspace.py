@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Flags, Floats, Integers, Singles, aligned
 from duckgower.kernels.indexes.index import Index
+from duckgower.kernels.references import by_reference
 from duckgower.kernels.scoring.score import new_scores, new_tile
 from duckgower.kernels.search.bounds import TERM, Terms
 from duckgower.kernels.search.collector import Collector
@@ -45,6 +46,7 @@ _STEP = np.dtype([("node", np.int64), ("pending", np.int64), ("limit", np.float6
 """A node on the path: as bits, its children still to visit, and the limit that they last passed."""
 
 
+@by_reference
 class Search(NamedTuple):
     model: Model
     index: Index  # type: ignore[assignment]  # It hides tuple.index, which nobody calls.
@@ -56,6 +58,7 @@ class Search(NamedTuple):
     """[queries]: those that need no search of the tree."""
 
 
+@by_reference
 class Workspace(NamedTuple):
     slots: NDArray[Any]
     terms: Terms
