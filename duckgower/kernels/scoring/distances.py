@@ -24,6 +24,7 @@ from duckgower.kernels.simd.lanes import (
     load_some,
     maximum,
     minimum,
+    prefetch,
     repeat,
     select,
     sqrt,
@@ -92,6 +93,9 @@ def _one_by_one(
 ) -> Lanes:
     """For the shapes that look their values up. Between points, the result is in kilometres."""
     distances = abs(x - y)
+    for at in range(count if rule.width else 0):  # So all lanes wait for memory at once.
+        prefetch(right.coordinates, int(lane(maximum(y, 0.0), at)))
+        prefetch(right.coordinates, int(lane(maximum(y, 0.0), at)) + rule.width - 1)
     for at in range(count):
         if not lane(distances, at) >= 0:  # a gap, which stays NaN
             continue

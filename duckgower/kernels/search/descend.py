@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from duckgower.kernels.indexes.index import fetch_row
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.search.bounds import child_costs, set_limit, set_terms
 from duckgower.kernels.search.candidates import limit_of, score_candidates
@@ -41,7 +42,6 @@ from duckgower.kernels.simd.lanes import (
     first_lanes,
     load,
     lowest_bit,
-    prefetch,
     repeat,
     select,
     smallest,
@@ -78,11 +78,10 @@ def _flush(search: Search, work: Workspace, query: int) -> None:
 @inlined
 def _enlist(search: Search, work: Workspace, query: int, row: int) -> None:
     """Make a row of Index.rows wait until there are enough to score, and fetch it meanwhile."""
-    slot, rows = work.slots[query % LANES], search.index.rows
+    slot = work.slots[query % LANES]
     work.candidates[query % LANES, np.uint64(slot.waiting)] = row
     slot.waiting += 1
-    prefetch(rows, row * rows.shape[1])
-    prefetch(rows, (row + 1) * rows.shape[1] - 1)
+    fetch_row(search.index.rows, row)
 
 
 @inlined
