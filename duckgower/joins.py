@@ -18,7 +18,7 @@ __all__ = ["Index", "Join", "Matches", "indexed", "nearest", "reaching"]
 
 MAX_TASK_ROWS = 1 << 16
 """The most left rows that a thread searches at a time. The more, the more alike they can be."""
-_MAX_TASK_RECORDS = 1 << 19  # and the most matches that it keeps for them
+_MAX_TASK_RECORDS = 1 << 17  # and the most matches that it keeps for them
 _FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
 _TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
 _TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.

@@ -104,7 +104,7 @@ class Encoder:
         def fit(index: int) -> Encoded:
             attribute = self._attributes[index]
             columns = _column(like or right, attribute), _column(right, attribute)
-            fitted = _FITTERS[attribute.kind](attribute, Sides(*columns, right.time_zone))
+            fitted = _FITTERS[attribute.kind](attribute, Sides(*columns, right.time_zone, threads))
             self._readers[index] = fitted.read_left
             self._model.rules["width"][index] = fitted.width
             return fitted.right

@@ -40,6 +40,7 @@ class Sides(NamedTuple):
     left: Column
     right: Column
     time_zone: str
+    threads: int
 
 
 class Fitted(NamedTuple):
@@ -183,13 +184,14 @@ def _text(attribute: Attribute, sides: Sides) -> Fitted:
 _SPACE_DIMENSIONS = 3
 
 
-def _on_sphere(column: Column) -> Encoded:
-    indexes, units = unit_vectors(column)
-    return Encoded(indexes * _SPACE_DIMENSIONS, coordinates=units.ravel())
-
-
 def _point(_: Attribute, sides: Sides) -> Fitted:
-    return Fitted(_on_sphere(sides.right), _on_sphere, _SPACE_DIMENSIONS)
+    threads = sides.threads  # The reader must not keep the columns.
+
+    def read(column: Column) -> Encoded:
+        indexes, units = unit_vectors(column, threads)
+        return Encoded(indexes * _SPACE_DIMENSIONS, coordinates=units.ravel())
+
+    return Fitted(read(sides.right), read, _SPACE_DIMENSIONS)
 
 
 def _vector(_: Attribute, sides: Sides) -> Fitted:

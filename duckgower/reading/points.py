@@ -1,5 +1,6 @@
 """Reads places on the Earth, from a struct of degrees or from a GEOMETRY."""
 
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,9 @@ from duckgower.arrays import Floats, Integers, is_null, to_numpy
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column, point_fields
+from duckgower.work import in_parallel
 
+_PART = 1 << 15  # points that a thread takes at a time, which then stay in its cache
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 """How a point starts in well-known binary, the form in which DuckDB hands over a GEOMETRY."""
@@ -88,18 +91,25 @@ def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
     return distinct.reshape(-1, 2), to_numpy(coded.indices)
 
 
-def _on_sphere(degrees: Floats) -> tuple[Floats, Floats]:
+def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
+    latitudes, longitudes = np.radians(degrees[part, 0]), np.radians(degrees[part, 1])
+    across = np.cos(latitudes)
+    np.multiply(across, np.cos(longitudes), out=units[part, 0])
+    np.multiply(across, np.sin(longitudes), out=units[part, 1])
+    np.sin(latitudes, out=units[part, 2])
+
+
+def _on_sphere(degrees: Floats, threads: int) -> tuple[Floats, Floats]:
     indexes, is_known = np.full(len(degrees), np.nan), ~np.isnan(degrees[:, 0])
     degrees = degrees.compress(is_known, axis=0)
     # One place must have one value: a pole at any longitude, and 180° east or west.
-    turns = np.floor(degrees[:, 1] / 360 + 0.5)
-    degrees[:, 1] = np.where(np.abs(degrees[:, 0]) == 90, 0, degrees[:, 1] - 360 * turns)
+    latitudes, longitudes = degrees.T
+    longitudes -= 360 * np.floor(longitudes / 360 + 0.5)
+    longitudes[np.abs(latitudes) == 90] = 0
     distinct, indexes[is_known] = _distinct_pairs(degrees)
-    latitudes, longitudes = np.radians(distinct[:, 0]), np.radians(distinct[:, 1])
-    units, across = np.empty((len(distinct), 3)), np.cos(latitudes)
-    np.multiply(across, np.cos(longitudes), out=units[:, 0])
-    np.multiply(across, np.sin(longitudes), out=units[:, 1])
-    np.sin(latitudes, out=units[:, 2])
+    units = np.empty((len(distinct), 3))
+    parts = (slice(start, start + _PART) for start in range(0, len(units), _PART))
+    list(in_parallel(partial(_fill_units, distinct, units), parts, threads))
     return indexes, units
 
 
@@ -107,9 +117,9 @@ _READ: WeakKeyDictionary[Column, tuple[Floats, Floats]] = WeakKeyDictionary()
 """Fitting and encoding both need a column's points, so they are kept for as long as it lives."""
 
 
-def unit_vectors(column: Column) -> tuple[Floats, Floats]:
+def unit_vectors(column: Column, threads: int) -> tuple[Floats, Floats]:
     """Each row's index among the distinct points, or NaN; and those points as [points, 3], which
     are vectors of length 1 from the centre of the Earth. Neither may be changed."""
     if column not in _READ:
-        _READ[column] = _on_sphere(read_points(column))
+        _READ[column] = _on_sphere(read_points(column), threads)
     return _READ[column]

@@ -108,7 +108,7 @@ def _measured(entry: Entry, kind: str, sides: Sides, is_open: bool, is_guessed: 
     if needs_values and column.is_all_missing(missing_values):
         return _without_values(entry)
     if kind == "point" and entry.radius is None:
-        return with_radius(entry, column) or _without_values(entry)
+        return with_radius(entry, column, sides.threads) or _without_values(entry)
     if kind == "dichotomous" and entry.levels is None:
         flags(column, missing_values)
         return replace(entry, levels=TRUTH_LEVELS[column.family == "number"])
@@ -196,7 +196,8 @@ class Fitter:
         self._habits = Habits(self._tables)
 
     def _sides(self, own: Column) -> Sides:
-        sides = Sides(own, None if self._left is None else self._left.get(own.name), self._habits)
+        other = None if self._left is None else self._left.get(own.name)
+        sides = Sides(own, other, self._habits, self._threads)
         for column in sides.columns:
             layout.check_years(column)
         return sides

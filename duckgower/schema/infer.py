@@ -34,6 +34,7 @@ class Sides:
     other: Column | None
     """In the left table. It adds its gaps, and must be read by the same format."""
     habits: Habits
+    threads: int = 1
 
     @property
     def columns(self) -> list[Column]:

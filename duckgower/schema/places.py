@@ -17,13 +17,13 @@ _LATITUDE = re.compile(r"\b(lat|latitude|latitud)(?=\b|\d)")
 _LONGITUDE = re.compile(r"\b(lon|lng|long|longitude|longitud)(?=\b|\d)")
 
 
-def with_radius(entry: Entry, column: Column) -> Entry | None:
+def with_radius(entry: Entry, column: Column, threads: int) -> Entry | None:
     """As a range is for numbers, the radius is the width of the data. None if no point is known.
 
     The widest pair would cost the square of the rows. So go to the point farthest from the
     centre, and take the distance to the point farthest from that.
     """
-    _, units = unit_vectors(column)
+    _, units = unit_vectors(column, threads)
     if not len(units):
         return None
     first = units[np.einsum("ij,j->i", units, np.einsum("ij->j", units)).argmin()]

@@ -101,16 +101,16 @@ def _fill(
     """Write one rule's details for some leaves. Return their posting lists, if it has any."""
     values, plane = right.values[detailed["rule"]].take(part.order), int(detailed["plane"])
     planes, seats = details.planes[part.blocks], part.seats()
-    block, lane = np.divmod(seats, LANES)
+    places = seats + (seats // LANES * (planes.shape[1] - 1) + plane) * LANES  # in planes.flat
     if detailed["shape"] == Shape.LABEL:
         known = np.flatnonzero(values == values)
         return _lists(values[known].astype(np.int64), known, part)
     if detailed["shape"] == Shape.SET:
-        planes[block, plane, lane] = set_sizes(right, values)
+        planes.put(places, set_sizes(right, values))
         return _lists(*members_of(right, values), part)
     if detailed["shape"] == Shape.POINT:
         for at in range(3):
-            planes[block, plane + at, lane] = projected[detailed["axis"] + at].take(part.order)
+            planes.put(places + at * LANES, projected[detailed["axis"] + at].take(part.order))
     else:
         width, start = int(model.rules[detailed["rule"]]["width"]), int(detailed["byte"]) * LANES
         vectors = details.vectors[part.blocks]
