@@ -192,10 +192,14 @@ _gower_found AS (
         FROM (SELECT 1 FROM _gower_left, range(_gower_per_row) UNION ALL FROM range(200_000))
         LIMIT (SELECT 0)
     )
+),
+-- The abs keeps this a step of its own. Otherwise a WHERE that compares the two rows would let the
+-- planner start by joining the two tables, which takes left × right.
+_gower_partnered AS (
+    SELECT abs(_gower_result['left_position']) AS _gower_left_position, _gower_result, _gower_row
+    FROM _gower_found
+    LEFT JOIN $gower._rows('_gower_right') ON _gower_position = _gower_result['right_position']
 )
-SELECT _gower_lefts._gower_row AS left_row, _gower_rights._gower_row AS right_row, _gower_result
-FROM _gower_found
-LEFT JOIN $gower._rows('_gower_right') _gower_rights
-    ON _gower_rights._gower_position = _gower_result['right_position']
-LEFT JOIN $gower._rows('_gower_left') _gower_lefts
-    ON _gower_lefts._gower_position = _gower_result['left_position'];
+SELECT _gower_lefts._gower_row AS left_row, _gower_partnered._gower_row AS right_row, _gower_result
+FROM _gower_partnered
+LEFT JOIN $gower._rows('_gower_left') _gower_lefts ON _gower_position = _gower_left_position;

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import json
 import re
 import signal
 import sys
@@ -188,6 +189,25 @@ def test_a_warning_that_is_made_an_error_has_no_traceback(con):
 def test_a_table_of_too_many_columns_is_refused_while_duckdb_binds(con):
     con.register("wide", pa.table({f"x{n}": [1] for n in range(10_001)}))
     assert "10,001 attributes" in refusal(con, "DESCRIBE FROM gower.knn('wide')")
+
+
+@pytest.mark.parametrize("call", ["knn('big')", "pairs('big', 'big', threshold := 0.99)"])
+@pytest.mark.parametrize("comparison", ["=", "<"])
+def test_a_filter_on_both_rows_does_not_join_the_tables_to_each_other(big, call, comparison):
+    def joins_of(node):
+        yield from [node] * ("JOIN" in node["name"] or node["name"] == "CROSS_PRODUCT")
+        for child in node["children"] if "_gower_advance" not in str(node["extra_info"]) else ():
+            yield from joins_of(child)
+
+    filters = f"left_row.x {comparison} right_row.x AND left_row.id < 9000 AND right_row.id > 9000"
+    [(_, plan)] = rows(big, f"EXPLAIN (FORMAT json) FROM gower.{call} WHERE {filters}")
+    comparing = [
+        each
+        for each in joins_of(json.loads(plan)[0])
+        if re.search(r"\bx\b", str(each["extra_info"]))
+    ]
+    assert comparing
+    assert all("_gower_advance" in str(each) for each in comparing)
 
 
 class Terminal(io.StringIO):
