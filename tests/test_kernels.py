@@ -300,5 +300,5 @@ def test_the_cache_depends_on_every_module_that_kernels_take_constants_from():
         ".".join(path.relative_to(package).with_suffix("").parts).removesuffix(".__init__")
         for path in jit.KERNEL_SOURCES
     }
-    only_run_by_python = {"duckgower.arrays", "duckgower.errors", "duckgower.work"}
+    only_run_by_python = {f"duckgower.{name}" for name in ("arrays", "errors", "runs", "work")}
     assert imported - covered == only_run_by_python

@@ -13,9 +13,9 @@ import numpy as np
 from duckgower.arrays import Floats, Integers
 from duckgower.jobs.batches import Batch
 from duckgower.jobs.flow import Pairs, Transport
-from duckgower.jobs.runs import place_in_run
 from duckgower.joins import Join, Matches, nearest, reaching
 from duckgower.measures import DECIMALS
+from duckgower.runs import place_in_run
 
 _WHOLE = int(DECIMALS)
 """The gain of a measure of 1. Gains are integers, so that their sums are exact."""

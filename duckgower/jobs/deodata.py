@@ -13,11 +13,11 @@ import numpy as np
 
 from duckgower.arrays import Flags, Floats, Integers
 from duckgower.jobs.distinct import distinct
-from duckgower.jobs.runs import ranges, runs
 from duckgower.jobs.votes import NOBODY, Votes, ballots, nearest_others
 from duckgower.joins import Join, indexed, reaching
 from duckgower.measures import DECIMALS
 from duckgower.rows import Rows
+from duckgower.runs import ranges, runs
 from duckgower.schema.scales import Shape
 from duckgower.work import checkpoint, in_parallel
 

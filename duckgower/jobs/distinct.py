@@ -1,12 +1,12 @@
 """Finds equal rows, so that a job can do its work once for all of them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from duckgower.arrays import Floats, Integers, to_numpy
+from duckgower.arrays import Integers
+from duckgower.kernels.indexes.twins import first_twins
 from duckgower.work import checkpoint
 
 
@@ -20,13 +20,11 @@ class Distinct(NamedTuple):
     """For each row, its group."""
 
 
-def distinct(*values: Floats) -> Distinct:
-    """The distinct rows of arrays that are each [rows] or [rules, rows]. Gaps are equal."""
-    records = np.ascontiguousarray(np.vstack(values).T)
-    record_type = pa.binary(records.shape[1] * records.itemsize)
-    as_bytes = pa.Array.from_buffers(record_type, len(records), [None, pa.py_buffer(records)])
+def distinct(*values: NDArray[Any]) -> Distinct:
+    """The distinct rows of arrays that are each [rows] or [rules, rows], and hold 64-bit numbers.
+    Gaps are equal."""
+    twins = first_twins(np.ascontiguousarray(np.vstack(values)))
     checkpoint()
-    group = to_numpy(pc.dictionary_encode(as_bytes).indices).astype(np.int64)
-    checkpoint()
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))
-    return Distinct(first, np.bincount(group), group)
+    is_first = twins == np.arange(len(twins))
+    group = (np.cumsum(is_first) - 1)[twins]
+    return Distinct(np.flatnonzero(is_first), np.bincount(group), group)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra, maximum_flow
 
 from duckgower.arrays import Integers
-from duckgower.jobs.runs import runs
+from duckgower.runs import runs
 from duckgower.work import checkpoint
 
 _EXACT_DISTANCE = 2.0**52  # Dijkstra adds floats, so it is not asked to look farther at one time.

@@ -14,13 +14,13 @@ from duckgower.jobs.distinct import distinct
 from duckgower.jobs.donors import Donors
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, choice
-from duckgower.jobs.runs import runs
 from duckgower.jobs.spelling import spelled, texts_at
 from duckgower.jobs.votes import commonest, lower_median
 from duckgower.joins import Join
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table
 from duckgower.reading.text import text_array
+from duckgower.runs import runs
 from duckgower.schema.attributes import Attribute
 from duckgower.work import checkpoint
 

@@ -12,6 +12,7 @@ from duckgower.linkage.candidates import CLOSE, SEARCH_SHARE, Search
 from duckgower.linkage.partners import pair_off
 from duckgower.presets.identity import identified
 from duckgower.reading.tables import Table
+from duckgower.runs import ranges
 
 COMPARES_UNIQUE_TEXT = True
 
@@ -19,11 +20,7 @@ COMPARES_UNIQUE_TEXT = True
 def _copies(record_of: Integers, records: Integers, counts: Integers) -> Integers:
     """The first rows of each of these records, as many as its count."""
     order = np.argsort(record_of, kind="stable")
-    starts = np.searchsorted(record_of[order], records)
-    rows: Integers = order[
-        np.repeat(starts + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
-    ]
-    return rows
+    return order[ranges(np.searchsorted(record_of[order], records), counts)]
 
 
 def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:

@@ -11,11 +11,11 @@ from duckgower.jobs.batches import Batch, score_columns
 from duckgower.jobs.distinct import Distinct, distinct
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request
-from duckgower.jobs.runs import place_in_run
 from duckgower.joins import Join, nearest
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.measures import LOWER_BOUND, MEASURES, SIMILARITY
 from duckgower.reading.tables import Table
+from duckgower.runs import place_in_run
 from duckgower.schema.attributes import Attribute
 from duckgower.work import checkpoint
 

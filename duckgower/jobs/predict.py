@@ -11,7 +11,6 @@ from duckgower.jobs.batches import Batch
 from duckgower.jobs.deodata import deodata_votes
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, choice, optional, whole
-from duckgower.jobs.runs import place_in_run
 from duckgower.jobs.spelling import texts_at
 from duckgower.jobs.targets import Target, read_target
 from duckgower.jobs.votes import (
@@ -24,6 +23,7 @@ from duckgower.jobs.votes import (
 )
 from duckgower.joins import Join, indexed
 from duckgower.reading.tables import Table
+from duckgower.runs import place_in_run
 
 CHECKS = {"method": choice("knn", "deodata"), "k": optional(whole(1))}
 

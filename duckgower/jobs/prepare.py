@@ -1,11 +1,14 @@
 """What every job starts with: fit the schema, and encode both tables."""
 
+from collections.abc import Sequence
+
 from duckgower.encoding import encode
 from duckgower.errors import GowerError, warn
 from duckgower.jobs.columns import compared_names, listed_entries
 from duckgower.jobs.request import Request
 from duckgower.joins import Join
 from duckgower.reading.tables import Table
+from duckgower.rows import Model, Rows
 from duckgower.schema.attributes import Attribute, to_attributes
 from duckgower.schema.entry import Entry
 from duckgower.schema.fit import Fitter
@@ -55,6 +58,21 @@ def checked_attributes(
     return attributes
 
 
+def encoded(
+    request: Request, entries: list[Entry], attributes: Sequence[Attribute], tables: list[Table]
+) -> tuple[Model, list[Rows]]:
+    """The tables' attributes as numbers, with the request's constraints after them."""
+    return encode(
+        attributes,
+        tables,
+        request.subject,
+        request.match_on,
+        request.within,
+        request.threads,
+        [*entries, *(request.entries or ())],
+    )
+
+
 def prepare(
     request: Request, left: Table, right: Table, entries: list[Entry] | None = None
 ) -> tuple[tuple[Attribute, ...], Join]:
@@ -63,15 +81,8 @@ def prepare(
     entries = fitted_entries(request, left, right) if entries is None else entries
     _warn_of_mismatches(entries, left, right, is_inferred)
     attributes = checked_attributes(request, entries, right)
-    tables = [left] if left is right else [left, right]
-    model, places = encode(
-        attributes,
-        tables,
-        request.subject,
-        request.match_on,
-        request.within,
-        request.threads,
-        [*entries, *(request.entries or ())],
+    model, places = encoded(
+        request, entries, attributes, [left] if left is right else [left, right]
     )
     return attributes, Join(
         model=model,

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from duckgower.arrays import Flags, Floats
-from duckgower.encoding import encode
-from duckgower.jobs.prepare import prepare
+from duckgower.jobs.prepare import encoded, prepare
 from duckgower.jobs.request import Request
 from duckgower.jobs.sampling import Stored, fit_stored, release_memory, segments
 from duckgower.joins import Join, Matches, nearest, reaching
@@ -93,16 +92,9 @@ class SegmentedJoin:
         return table.read(rows.start, rows.stop, table.outline.names(names))
 
     def _joined(self, left: Table, segment: range) -> Join:
-        request = self._request
         release_memory()
-        model, (left_rows, right_rows) = encode(
-            self._attributes,
-            [left, self._read(self._right, segment)],
-            request.subject,
-            request.match_on,
-            request.within,
-            request.threads,
-            [*self._entries, *(request.entries or ())],
+        model, (left_rows, right_rows) = encoded(
+            self._request, self._entries, self._attributes, [left, self._read(self._right, segment)]
         )
         release_memory()
         return replace(self.join, model=model, left=left_rows, right=right_rows, is_self=False)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from duckgower.arrays import Floats, Integers
-from duckgower.jobs.runs import place_in_run, runs
 from duckgower.joins import Join, nearest
+from duckgower.runs import place_in_run, runs
 
 NOBODY = -1
 

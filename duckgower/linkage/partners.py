@@ -9,6 +9,7 @@ from duckgower.linkage.candidates import Pairs
 from duckgower.linkage.groups import components, mutually_best
 from duckgower.linkage.records import SURE_DOUBLE, Records
 from duckgower.linkage.threshold import choose_threshold
+from duckgower.runs import place_in_run
 from duckgower.work import checkpoint
 
 _RIVALS = 5
@@ -33,7 +34,7 @@ def _ranks(records: int, pairs: Pairs) -> Integers:
     for ends in (pairs.first, pairs.second):
         by_record = order[np.argsort(ends[order], kind="stable")]
         own = ends[by_record]
-        is_rival = np.arange(len(own)) - np.searchsorted(own, own) < _RIVALS
+        is_rival = place_in_run(own) < _RIVALS
         crowding += np.bincount(own[is_rival], pairs.score[by_record[is_rival]], records) / _RIVALS
     standing = pairs.score - (crowding[pairs.first] + crowding[pairs.second]) / 2
     standing[pairs.score == 1] += 1

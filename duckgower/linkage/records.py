@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Flags, Floats, Integers
+from duckgower.jobs.distinct import distinct
 from duckgower.joins import Join
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.measures import LOWER_BOUND, SIMILARITY
@@ -53,13 +54,6 @@ def value_hashes(rule: Any, rows: Rows, values: Floats) -> Hashes:
     return np.where(is_gap, GAP_HASH, hashes)
 
 
-def numbered(values: NDArray[Any]) -> tuple[Integers, Integers]:
-    """Where each distinct value first occurs, and the values numbered in that order."""
-    _, firsts, numbers = np.unique(values, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return firsts[order], np.argsort(order)[numbers]
-
-
 class Side(NamedTuple):
     """One table, with each set of exact copies reduced to one record."""
 
@@ -78,7 +72,7 @@ def _side(rules: NDArray[Any], rows: Rows) -> Side:
     for index, rule in enumerate(rules):
         hashes[index] = value_hashes(rule, rows, rows.values[index])
         whole = scrambled(whole ^ hashes[index])
-    firsts, record_of = numbered(whole)
+    firsts, _, record_of = distinct(whole)
     hashes = hashes.take(firsts, axis=1)
     known = (hashes != GAP_HASH) | rules["compares_gaps"][:, None]
     return Side(rows.take(firsts), record_of, hashes, known)

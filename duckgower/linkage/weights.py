@@ -6,11 +6,10 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.joins import Join
-from duckgower.kernels.scoring.dense import score_pairs
+from duckgower.kernels.scoring.dense import similarities_on
 from duckgower.linkage.candidates import Search
 from duckgower.linkage.groups import group
 from duckgower.linkage.records import SURE_DOUBLE, Records
-from duckgower.measures import SIMILARITY
 from duckgower.rows import normalised
 from duckgower.schema.scales import Shape
 from duckgower.work import checkpoint
@@ -32,13 +31,10 @@ _DOUBLES_TO_TRUST = 30
 
 def _similarities(records: Records, first: Integers, second: Integers) -> Floats:
     """[attributes, pairs], NaN where an attribute is not comparable."""
-    join, each = records.join, []
-    for index in range(len(records.weights)):
-        checkpoint()
-        alone = join.right.of_rules([index])
-        scores = score_pairs(join.model.of_rules([index]), alone.take(first), alone.take(second))
-        each.append(scores[SIMILARITY])
-    return np.array(each)
+    model, rows = records.join.model, records.join.right
+    return np.array(
+        [similarities_on(at, model, rows, first, second) for at in range(len(model.rules))]
+    )
 
 
 def _chances(similarities: Floats) -> Floats:

@@ -9,12 +9,10 @@ import math
 
 import numpy as np
 
-from duckgower.encoding import encode
 from duckgower.jobs.prepare import fitted_entries
 from duckgower.jobs.request import Request
-from duckgower.presets.sampling import distances, sample_of, to_be_weighed, weighed
+from duckgower.presets.sampling import distances, encoded_sample, to_be_weighed, weighed
 from duckgower.reading.tables import Table
-from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 
 _PAIRS = 50_000
@@ -28,8 +26,7 @@ def fit(request: Request, left: Table, right: Table) -> list[Entry]:
     blank = to_be_weighed(request, entries)
     if not blank or right.rows < 2:
         return entries
-    sample, _ = sample_of(right, np.arange(right.rows), blank)
-    model, [rows] = encode(to_attributes(blank, request.subject), [sample], request.subject)
+    model, rows = encoded_sample(request, right, blank)
     # Each row meets the next few, which in a small table are all the others.
     partners = min(rows.size - 1, math.ceil(_PAIRS / rows.size))
     first = np.repeat(np.arange(rows.size), partners)

@@ -11,25 +11,23 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from duckgower.encoding import encode
 from duckgower.jobs.columns import compared_names
 from duckgower.jobs.prepare import fitted_entries, prepare
 from duckgower.jobs.request import Request
 from duckgower.joins import Join
 from duckgower.linkage.records import Records
 from duckgower.linkage.weights import weigh
-from duckgower.presets.sampling import as_given, sample_of, to_be_weighed, weighed
+from duckgower.presets.sampling import as_given, encoded_sample, to_be_weighed, weighed
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
-from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
+from duckgower.schema.evidence import ROWS_TO_BE_SURE
 
 _SAMPLE_ROWS = 4000
 _MOST_LABELS, _LABEL_REPEATS, _LONGEST_LABEL = 12, 3, 10
 """So few and so short values, each so often on average, were picked from a list and not typed."""
 _LONG_NUMBER = 10_000
 """A whole number from here on, such as a phone number, is still recognised with one wrong digit."""
-_ROWS_TO_BE_SURE = 20
 _SECONDS_A_DAY = 86_400
 _SHARP_POWER = 0.25
 """Measurements identify only if they nearly agree. Under this power, 1% apart scores 0.68."""
@@ -39,7 +37,7 @@ def _is_serial(column: Column, is_first: bool) -> bool:
     """Whether the values count the rows, as 1, 2, 4 or C001, C002, C004 do."""
     if column.family not in ("number", "text"):
         return False
-    if len(column) < _ROWS_TO_BE_SURE and not (is_first or name_key(column.name).endswith("id")):
+    if len(column) < ROWS_TO_BE_SURE and not (is_first or name_key(column.name).endswith("id")):
         return False
     if column.family == "number":
         numbers = column.numbers()
@@ -62,7 +60,7 @@ def _is_listed(column: Column) -> bool:
 
 def _is_digest(column: Column) -> bool:
     """Whether it holds UUIDs or hashes, which nobody types and of which a part means nothing."""
-    texts = column.texts[0][:_ROWS_TO_BE_SURE].to_pylist()
+    texts = column.texts[0][:ROWS_TO_BE_SURE].to_pylist()
     return all(re.fullmatch(r"[0-9a-fA-F-]{24,}", text) for text in texts)
 
 
@@ -128,9 +126,7 @@ def fit(request: Request, left: Table, right: Table) -> list[Entry]:
     blank = to_be_weighed(request, entries)
     if not blank or right.rows < 2:
         return entries
-    sample, _ = sample_of(right, np.arange(right.rows), blank)
-    attributes = to_attributes(blank, request.subject)
-    model, [rows] = encode(attributes, [sample], request.subject, threads=request.threads)
+    model, rows = encoded_sample(request, right, blank)
     rows = rows.take(np.arange(min(rows.size, _SAMPLE_ROWS)))
     weights = weigh(Join(model, rows, rows, "similarity", 0.0, request.threads, is_self=True))
     return weighed(

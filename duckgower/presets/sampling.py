@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from duckgower.arrays import Floats, Integers, to_arrow
+from duckgower.encoding import encode
 from duckgower.jobs.request import Request
-from duckgower.kernels.scoring.dense import score_pairs
-from duckgower.measures import SIMILARITY
+from duckgower.kernels.scoring.dense import similarities_on
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
 from duckgower.rows import Model, Rows
+from duckgower.schema.attributes import to_attributes
 from duckgower.schema.entry import Entry
 from duckgower.schema.evidence import noted
 from duckgower.work import checkpoint
@@ -34,13 +35,16 @@ def sample_of(table: Table, rows: Integers, entries: list[Entry]) -> tuple[Table
     return replace(table, rows=size, columns=columns), rows
 
 
+def encoded_sample(request: Request, table: Table, entries: list[Entry]) -> tuple[Model, Rows]:
+    sample, _ = sample_of(table, np.arange(table.rows), entries)
+    model, [rows] = encode(to_attributes(entries, request.subject), [sample], request.subject)
+    return model, rows
+
+
 def distances(model: Model, rows: Rows, rule: int, first: Integers, second: Integers) -> Floats:
     """One attribute's distance in each pair of rows; NaN for a gap, and 0 for two absences."""
-    checkpoint()
-    alone = rows.of_rules([rule])
-    scores = score_pairs(model.of_rules([rule]), alone.take(first), alone.take(second))
-    apart: Floats = 1 - scores[SIMILARITY]
-    is_known = ~np.isnan(alone.values[0])
+    apart = 1 - similarities_on(rule, model, rows, first, second)
+    is_known = ~np.isnan(rows.values[rule])
     apart[np.isnan(apart) & is_known[first] & is_known[second]] = 0
     return apart
 

@@ -14,6 +14,7 @@ from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Rows
+from duckgower.runs import ranges, runs
 
 _LEAF_ROWS = LANES * LANES
 _TOKENS = 1 << 32  # more than any rule has
@@ -55,24 +56,19 @@ def set_sizes(rows: Rows, values: Floats) -> Integers:
 def members_of(rows: Rows, values: Floats) -> tuple[Integers, Integers]:
     """The members of all these sets, and for each the index of its set."""
     sizes = set_sizes(rows, values)
-    owners = np.repeat(np.arange(len(values)), sizes)
-    shifts = rows.offsets[np.nan_to_num(values).astype(np.int64)] - (np.cumsum(sizes) - sizes)
-    return rows.members[np.arange(len(owners)) + shifts[owners]].astype(np.int64), owners
-
-
-def _run_starts(keys: Integers) -> Integers:
-    return np.flatnonzero(np.diff(keys, prepend=-1))
+    places = ranges(rows.offsets[np.nan_to_num(values).astype(np.int64)], sizes)
+    return rows.members[places].astype(np.int64), np.repeat(np.arange(len(values)), sizes)
 
 
 def invert(tokens: Integers, leaf: Integers, seat: Integers) -> Lists:
     """The lists for tokens held by rows, each given by its leaf and its block · LANES + lane."""
     keys = np.sort((leaf * _TOKENS + tokens) * _LEAF_ROWS + seat)
-    firsts = _run_starts(keys // LANES)
+    firsts, _ = runs(keys // LANES)
     rows = np.bitwise_or.reduceat(1 << (keys & (LANES - 1)), firsts)
     lists, blocks = np.divmod(keys[firsts] // LANES, LANES)
-    starts = _run_starts(lists)
+    starts, sizes = runs(lists)
     leaves, tokens = np.divmod(lists[starts], _TOKENS)
-    return Lists(tokens, leaves, np.diff(starts, append=len(rows)), blocks.astype(np.uint8), rows)
+    return Lists(tokens, leaves, sizes, blocks.astype(np.uint8), rows)
 
 
 def join_lists(rules: list[list[Lists]]) -> Postings:

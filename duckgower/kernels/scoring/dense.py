@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from duckgower.arrays import Floats
+from duckgower.arrays import Floats, Integers
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.scoring.score import SHARED, new_scores, rounded, score
 from duckgower.kernels.simd.lanes import DOUBLES, lane, load, maximum, store
+from duckgower.measures import SIMILARITY
 from duckgower.rows import Model, Rows
+from duckgower.work import checkpoint
 
 
 def _padded(rows: Rows, spare: int) -> Rows:
@@ -32,6 +34,16 @@ def score_pairs(model: Model, left: Rows, right: Rows) -> Floats:
     out = np.empty((SHARED, pairs + spare))
     _score_pairs(model, _padded(left, spare), _padded(right, spare), new_scores(model), out)
     return out[:, :pairs]
+
+
+def similarities_on(
+    rule: int, model: Model, rows: Rows, first: Integers, second: Integers
+) -> Floats:
+    """One attribute's similarity in these pairs of rows; NaN where it is not comparable."""
+    checkpoint()
+    alone = rows.of_rules([rule])
+    scores = score_pairs(model.of_rules([rule]), alone.take(first), alone.take(second))
+    return np.asarray(scores[SIMILARITY])
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from duckgower.arrays import Floats
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.scoring.score import new_scores, new_tile, score
-from duckgower.kernels.search.collector import Collector, offer, qualifying
+from duckgower.kernels.search.collector import Collector, has_overflowed, offer, qualifying
 from duckgower.kernels.simd.lanes import DOUBLES, lowest_bit
 from duckgower.rows import Model, Rows
 from duckgower.work import checkpoint
@@ -23,7 +23,7 @@ def _score_all(
     tile: Rows,
     scores: Floats,
     collector: Collector,
-) -> None:
+) -> bool:
     for first in range(start, stop, DOUBLES):
         count = min(DOUBLES, stop - first)
         for rule in range(len(right)):
@@ -36,15 +36,15 @@ def _score_all(
                 at = lowest_bit(passing)
                 offer(collector, query, scores, at, float(first + at))
                 passing &= passing - 1
+    return has_overflowed(collector)
 
 
 def search_all(model: Model, queries: Rows, right: Rows, part: range, collector: Collector) -> None:
-    """Offer every query each of these right rows."""
+    """Offer every query each of these right rows, unless the collector overflows."""
     tile, scores = new_tile(right), new_scores(model)
     step = DOUBLES * max(1, int(_CALL_WORK / (DOUBLES * queries.size * right.numbers_per_row)))
     for start in part[::step]:
         checkpoint()
         stop = min(part.stop, start + step)
-        _score_all(model, queries, right.values, start, stop, tile, scores, collector)
-        if collector.sizes[-1] >= len(collector.records):
+        if _score_all(model, queries, right.values, start, stop, tile, scores, collector):
             return
