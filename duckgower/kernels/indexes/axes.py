@@ -30,6 +30,7 @@ AXIS = np.dtype(
         ("power", np.float32),
         ("is_straight", np.bool_),  # The cost is just that: no circle, and no power.
         ("has_gaps", np.bool_),  # among the right rows
+        ("is_listed", np.bool_),  # It is a label of so many values that it gets posting lists.
     ],
     align=True,
 )
@@ -103,7 +104,7 @@ def _origin(axis: Any, right: Rows) -> float:
 
 
 def axes_of(model: Model, right: Rows) -> Axes:
-    """The axes of all rules, in order. Whoever builds an index fills in `has_gaps`."""
+    """The axes of all rules, in order. Whoever builds an index fills in the last two fields."""
     cells = [each for index, rule in enumerate(model.rules) for each in _cells(index, rule)]
     axes = np.array([tuple(each.get(name, 0) for name in AXIS.names or ()) for each in cells], AXIS)
     axes["origin"] = [_origin(axis, right) for axis in axes]

@@ -66,18 +66,22 @@ def has_small_codes(labels: Floats) -> bool:
         return bool(np.all((labels.astype(np.uint32) % _MOST_LABELS == labels) | np.isnan(labels)))
 
 
-def _is_listed(labels: Floats) -> bool:
+def is_listed(axis: Any, right: Rows) -> bool:
+    if axis["shape"] != Shape.LABEL or axis["weight"] == 0:
+        return False
+    labels = right.values[axis["rule"]]
     sample = labels[:: max(1, len(labels) // _LABEL_SAMPLE)]
     return len(np.unique(sample)) > _LISTED_LABELS and has_small_codes(labels)
 
 
-def _detailed_rules(model: Model, axes: Axes, right: Rows) -> NDArray[Any]:
+def _detailed_rules(model: Model, axes: Axes) -> NDArray[Any]:
     found, listed, plane, byte = [], 0, 0, 0
     for shape in (Shape.LABEL, Shape.POINT, Shape.SET, Shape.VECTOR):
         for rule in np.flatnonzero((model.rules["shape"] == shape) & (model.rules["weight"] > 0)):
-            if shape == Shape.LABEL and not _is_listed(right.values[rule]):
+            axis = np.searchsorted(axes["rule"], rule)
+            if shape == Shape.LABEL and not axes["is_listed"][axis]:
                 continue
-            found.append((rule, shape, np.searchsorted(axes["rule"], rule), listed, plane, byte))
+            found.append((rule, shape, axis, listed, plane, byte))
             listed, plane = listed + (shape in (Shape.LABEL, Shape.SET)), plane + _PLANES[shape]
             byte += byte_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0
     return np.array(found, DETAILED)
@@ -121,7 +125,7 @@ def _fill(
 def build_details(
     model: Model, right: Rows, axes: Axes, projected: Singles, layout: Layout, threads: int
 ) -> Details:
-    rules, blocks = _detailed_rules(model, axes, right), len(layout.block_starts) - 1
+    rules, blocks = _detailed_rules(model, axes), len(layout.block_starts) - 1
     planes = aligned((blocks, sum(_PLANES[shape] for shape in rules["shape"]), LANES), np.float32)
     vectors = aligned((blocks, vector_bytes(model) * LANES), np.uint8)
     planes.fill(0)

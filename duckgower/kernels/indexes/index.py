@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Floats, Integers, Singles
 from duckgower.kernels.indexes.axes import Axes, axes_of, cover_levels, project
-from duckgower.kernels.indexes.details import Details, build_details, vector_bytes
+from duckgower.kernels.indexes.details import Details, build_details, is_listed, vector_bytes
 from duckgower.kernels.indexes.labels import LabelLists, build_label_lists
 from duckgower.kernels.indexes.layout import TASK_ROWS, lay_out
 from duckgower.kernels.indexes.leaves import HIGH, build_leaves
@@ -104,6 +104,7 @@ def _survey(model: Model, axes: Axes, right: Rows, threads: int) -> tuple[Single
 def build_index(model: Model, right: Rows, threads: int) -> Index:
     """Index at least one row."""
     axes = axes_of(model, right)
+    axes["is_listed"] = [is_listed(axis, right) for axis in axes]
     projected, distinct, next_twin = _survey(model, axes, right, threads)
     fitting = _LEAF_VECTOR_BYTES // (LANES * max(1, vector_bytes(model)))
     layout = lay_out(axes, projected, distinct, min(max(fitting, _FEWEST_BLOCKS), LANES), threads)

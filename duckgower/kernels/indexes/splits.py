@@ -17,6 +17,7 @@ Order = NDArray[np.int32]
 _SAMPLE = 32  # rows by which a split is chosen; half as many in a small run
 _LABEL_SAMPLE = 256  # rows by which the spread of a label's codes is measured
 _LABEL_SPAN = 2.5  # A run's codes span about this many of their mean deviations.
+_LISTED_SHARE = 1e-12  # Posting lists find a label wherever it lies, so it is split last of all.
 _KEY_GAIN = 1e6  # No attribute gains as much from a split as a key does.
 _SLACK_LIMIT = 0.25  # Rows that deviate by less than this share of a limit mostly meet it.
 _JOINED_DEPTHS = 2  # Short runs are joined only if they lie within so many splits of their cut.
@@ -64,7 +65,8 @@ def _gain(data: Splitter, index: int, sample: Singles, pivot: Any) -> float:
         # Labels on the other side are all 1 away. But the fewer of an attribute's labels a run
         # holds, the more of its visitors have none of them, and gain nothing.
         share = _LABEL_SPAN * deviation / known / data.label_spreads[index]
-        return float(axis.weight * 2 * above * (known - above) / known * min(share, 1.0))
+        share = min(share, 1.0) * (_LISTED_SHARE if axis.is_listed else 1.0)
+        return float(axis.weight * 2 * above * (known - above) / known * share)
     # A visitor on the other side is, on average, only this far from the pivot.
     return float(axis.weight * min(deviation, known / 2) / 2)
 
