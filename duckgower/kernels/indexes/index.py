@@ -16,9 +16,9 @@ from duckgower.kernels.indexes.leaves import HIGH, build_leaves
 from duckgower.kernels.indexes.splits import Order
 from duckgower.kernels.indexes.tree import Tree, build_tree
 from duckgower.kernels.indexes.twins import first_twins, next_twins
-from duckgower.kernels.jit import inlined, kernel
+from duckgower.kernels.jit import kernel
 from duckgower.kernels.references import by_reference
-from duckgower.kernels.simd.lanes import LANES, prefetch
+from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Model, Rows
 from duckgower.work import in_parallel
 
@@ -28,7 +28,6 @@ values or -1, and then its values."""
 
 _LEAF_VECTOR_BYTES = 400_000  # A leaf's vectors fit in a core's own cache, with room to spare.
 _FEWEST_BLOCKS = 4  # in a leaf of very long vectors
-_AHEAD = 8  # A row's place in Index.rows is fetched this many rows before it is written.
 
 
 @by_reference
@@ -56,19 +55,11 @@ def _parts(rows: int, threads: int) -> list[range]:
     return [range(start, min(rows, start + size)) for start in range(0, rows, size)]
 
 
-@inlined
-def fetch_row(rows: Floats, row: Any) -> None:
-    """Start to bring a row of Index.rows into the cache."""
-    prefetch(rows, row * rows.shape[1])
-    prefetch(rows, (row + 1) * rows.shape[1] - 1)
-
-
 @kernel
 def _scatter(
     values: Floats, places: Order, next_twin: Order, start: int, stop: int, rows: Floats
 ) -> None:
     for position in range(start, stop):
-        fetch_row(rows, np.int64(places[min(position + _AHEAD, stop - 1)]))
         if places[position] >= 0:
             row = rows[places[position]]
             row[POSITION], row[NEXT_TWIN] = position, next_twin[position]

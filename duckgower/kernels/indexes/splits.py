@@ -20,7 +20,6 @@ _LABEL_SPAN = 2.5  # A run's codes span about this many of their mean deviations
 _LISTED_SHARE = 1e-12  # Posting lists find a label wherever it lies, so it is split last of all.
 _KEY_GAIN = 1e6  # No attribute gains as much from a split as a key does.
 _SLACK_LIMIT = 0.25  # Rows that deviate by less than this share of a limit mostly meet it.
-_JOINED_DEPTHS = 2  # Short runs are joined only if they lie within so many splits of their cut.
 _DEEPEST = 128  # Below this depth runs are halved as they lie, which ends any descent.
 _STACK = 3 * (_DEEPEST + 64)  # Each split leaves up to three runs, and halving takes 64 at most.
 
@@ -123,18 +122,14 @@ def _split(
 ) -> int:
     # A run on the stack is its start, its stop, its depth, and the depth of the cut before it.
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, len(order), 0, 0
-    height, count, last_depth = 1, 0, 0
+    height, count = 1, 0
     while height:
         height -= 1
         start, stop = stack[height, 0], stack[height, 1]
         depth, cut = stack[height, 2], stack[height, 3]
         if stop - start <= most:
-            # A short run may join the last one, but not across a cut that parts much larger runs.
-            is_near = count > 0 and cut >= max(depth, last_depth) - _JOINED_DEPTHS
-            if not is_near or stop - runs.starts[count - 1] > most:
-                runs.starts[count], runs.cuts[count] = start, cut
-                count += 1
-            last_depth = depth
+            runs.starts[count], runs.cuts[count] = start, cut
+            count += 1
             continue
         rows, low, high = order[start:stop], 0, 0
         index, pivot = _best_split(data, rows, scratch, sample)

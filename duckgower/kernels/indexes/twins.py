@@ -5,11 +5,9 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
 from duckgower.kernels.jit import kernel
-from duckgower.kernels.simd.lanes import prefetch
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which scatters bits well
 _HASHED_AT_ONCE = 2048  # So many hashes stay in the cache while every column is mixed in.
-_AHEAD = 16  # The hash table's slots are fetched this many rows before they are needed.
 
 Words = NDArray[np.uint64]
 
@@ -26,7 +24,6 @@ def _find_first(words: Words, hashes: Words, table: NDArray[np.int32], first: In
                 some[row] = mixed ^ (mixed >> np.uint64(29))
     last_slot = len(table) - 1
     for row in range(len(hashes)):
-        prefetch(table, np.int64(hashes[min(row + _AHEAD, len(hashes) - 1)]) & last_slot)
         slot = np.int64(hashes[row]) & last_slot
         while table[slot] >= 0:
             other, agreeing = table[slot], 0

@@ -24,7 +24,6 @@ from duckgower.kernels.simd.lanes import (
     load_some,
     maximum,
     minimum,
-    prefetch,
     repeat,
     select,
     sqrt,
@@ -87,15 +86,31 @@ def _squared_chord(left: Floats, right: Floats, x: int, y: int, width: int) -> f
     return total
 
 
+@inlined
+def _kilometres(left: Floats, right: Floats, x: Lanes, y: Lanes, count: int) -> Lanes:
+    """Along the ground, between points. A gap gives NaN."""
+    squares = abs(x - y)
+    # The first loop is kept this plain so that its reads from memory overlap.
+    for at in range(count):
+        if lane(squares, at) >= 0:
+            first, second, chord = int(lane(x, at)), int(lane(y, at)), 0.0
+            for axis in range(3):
+                chord += (left[first + axis] - right[second + axis]) ** 2
+            squares = with_lane(squares, chord, at)
+    angles = minimum(1.0, sqrt(squares) / 2)
+    for at in range(count):
+        angles = with_lane(angles, math.asin(lane(angles, at)), at)
+    return angles * (2 * EARTH_RADIUS)
+
+
 @subroutine
 def _one_by_one(
     model: Model, rule: Any, left: Rows, right: Rows, x: Lanes, y: Lanes, count: int
 ) -> Lanes:
     """For the shapes that look their values up. Between points, the result is in kilometres."""
+    if rule.shape == Shape.POINT:
+        return _kilometres(left.coordinates, right.coordinates, x, y, count)
     distances = abs(x - y)
-    for at in range(count if rule.width else 0):  # So all lanes wait for memory at once.
-        prefetch(right.coordinates, int(lane(maximum(y, 0.0), at)))
-        prefetch(right.coordinates, int(lane(maximum(y, 0.0), at)) + rule.width - 1)
     for at in range(count):
         if not lane(distances, at) >= 0:  # a gap, which stays NaN
             continue
@@ -104,11 +119,9 @@ def _one_by_one(
             distance = _steps(model, rule, lane(x, at), lane(y, at))
         elif rule.shape == Shape.SET:
             distance = _jaccard(left, right, first, second)
-        elif rule.shape == Shape.VECTOR or rule.shape == Shape.POINT:
+        elif rule.shape == Shape.VECTOR:
             chord = _squared_chord(left.coordinates, right.coordinates, first, second, rule.width)
             distance = chord / 2
-            if rule.shape == Shape.POINT:
-                distance = 2 * EARTH_RADIUS * math.asin(math.sqrt(chord / 4) if chord < 4 else 1.0)
         else:
             raise ValueError("a rule has a shape that the kernels cannot score")
         distances = with_lane(distances, distance, at)

@@ -17,13 +17,12 @@ from duckgower.kernels.search.descend import search_index
 from duckgower.kernels.search.exhaustive import search_all
 from duckgower.kernels.search.labels import search_lists
 from duckgower.kernels.search.workspace import Search
-from duckgower.kernels.simd.lanes import DOUBLES, LANES, prefetch
+from duckgower.kernels.simd.lanes import LANES
 from duckgower.measures import COMPARED
 from duckgower.rows import Model, Rows
 
 MOST_MATCHES = 1 << 16
 """About how many matches are held or handed on at once."""
-_AHEAD = 8  # So many of a row's records are fetched, this many rows before they are written.
 
 
 class Matches(NamedTuple):
@@ -101,9 +100,6 @@ def _write(
     count = 0
     for row in range(start, stop):
         left, rank = found.first + row, 0
-        coming = min(row + _AHEAD, stop - 1)
-        for at in range(min(found.sizes[coming], _AHEAD)):
-            prefetch(found.records, (found.starts[coming] + at) * DOUBLES)
         for at in range(found.starts[row], found.starts[row] + found.sizes[row]):
             right = int(found.records[at, RIGHT])
             # In a self-join no row meets itself, and an unranked pair has its earlier row left.

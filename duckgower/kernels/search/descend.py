@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from duckgower.kernels.indexes.index import fetch_row
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.search.bounds import child_costs, set_limit, set_terms
 from duckgower.kernels.search.candidates import limit_of, score_candidates
@@ -50,7 +49,6 @@ from duckgower.kernels.simd.lanes import (
 from duckgower.rows import Rows
 from duckgower.work import checkpoint
 
-_WORTH_TIGHTENING = 0.97  # A limit is renewed only once it falls below this share of itself.
 _GUESS = 1.5  # The guessed limit, over the usual one.
 _MEMORY = 0.875  # How much of the usual limit is kept after each query.
 _CALL_WORK = 2e7  # Values scanned in blocks or scored between two chances to stop: under 0.1 s.
@@ -76,12 +74,11 @@ def _flush(search: Search, work: Workspace, query: int) -> None:
 
 
 @inlined
-def _enlist(search: Search, work: Workspace, query: int, row: int) -> None:
-    """Make a row of Index.rows wait until there are enough to score, and fetch it meanwhile."""
+def _enlist(work: Workspace, query: int, row: int) -> None:
+    """Make a row of Index.rows wait until there are enough to score."""
     slot = work.slots[query % LANES]
     work.candidates[query % LANES, np.uint64(slot.waiting)] = row
     slot.waiting += 1
-    fetch_row(search.index.rows, row)
 
 
 @inlined
@@ -93,7 +90,7 @@ def _score_seeds(search: Search, work: Workspace, query: int, units: Lanes, bloc
     while unused and (slot.waiting or collector.sizes[query] < collector.wanted.k):
         lane = _cheapest(units, unused, MOST_UNITS)
         unused ^= 1 << lane
-        _enlist(search, work, query, search.index.starts[seeds[lane]] + lane)
+        _enlist(work, query, search.index.starts[seeds[lane]] + lane)
         if slot.waiting == DOUBLES or not unused:
             _flush(search, work, query)
     store(seeds, 0, select(as_mask(lanes ^ unused), blocks, -1))
@@ -142,11 +139,11 @@ def _scan_leaf(
             rows ^= losers
             counts.tied += count_bits(losers)
         while rows:
-            _enlist(search, work, query, start + lowest_bit(rows))
+            _enlist(work, query, start + lowest_bit(rows))
             rows &= rows - 1
             if slot.waiting == DOUBLES:
                 _flush(search, work, query)
-        if limit_of(collector.goals[query]) < slot.limit * _WORTH_TIGHTENING:
+        if limit_of(collector.goals[query]) < slot.limit:
             break
     if slot.is_seeding:
         _score_seeds(search, work, query, best_units, best_blocks)
@@ -169,7 +166,7 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
         limit = limit_of(search.collector.goals[query])
         if slot.is_seeding:
             limit = min(limit, _GUESS * work.usual_limit[0])
-        if limit < slot.limit * _WORTH_TIGHTENING:
+        if limit < slot.limit:
             measure = search.collector.wanted.measure
             slot.limit, slot.budget = (
                 limit,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from duckgower.arrays import Bytes, Flags, Floats, Integers
-from duckgower.kernels.indexes.index import VALUES, fetch_row
+from duckgower.kernels.indexes.index import VALUES
 from duckgower.kernels.indexes.labels import NO_LABEL
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.references import by_reference
@@ -135,7 +135,6 @@ def _offer_rows(
                 lanes = 0
             else:
                 work.candidates[count], count = row, count + 1
-                fetch_row(index.rows, row)
         for row in work.candidates[:count]:
             work.candidates[waiting] = row
             waiting += _is_new(search, query, index.rows[row], work)

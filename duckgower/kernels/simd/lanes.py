@@ -159,13 +159,6 @@ def _load_some(builder: Any, kind: Any, data: Any, offset: Any, mask: Any) -> An
     return call(builder, f"masked.load.{name}.p0", kind, start, INT32(1), mask, kind(None))
 
 
-def _prefetch(builder: Any, nothing: Any, data: Any, offset: Any) -> Any:
-    reading, into_all_caches, as_data = INT32(0), INT32(3), INT32(1)
-    start = address(builder, data, offset, ir.IntType(8))
-    call(builder, "prefetch.p0", ir.VoidType(), start, reading, into_all_caches, as_data)
-    return nothing(None)
-
-
 def _bits(builder: Any, result: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), result)
 
@@ -217,7 +210,6 @@ load_some = define(
 )
 """Reads only the lanes of a mask, and gives 0 in the others."""
 store = define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
-prefetch = define("prefetch", lambda array, _: types.none(array, types.intp), _prefetch)
 repeat = define("repeat", lambda x: Vector(x)(Vector(x)), lambda _, __, lanes: lanes)
 lane = define(
     "lane", lambda lanes, _: lanes.dtype(lanes, types.intp), _instruction("extract_element")
