@@ -8,7 +8,15 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.kernels.indexes.index import Index, build_index
-from duckgower.kernels.search.batch import MOST_MATCHES, Found, Matches, search_batch, written
+from duckgower.kernels.search.batch import (
+    MOST_MATCHES,
+    Found,
+    Lefts,
+    Matches,
+    alike_together,
+    search_batch,
+    written,
+)
 from duckgower.kernels.search.collector import UNRANKED, Wanted
 from duckgower.measures import MEASURES
 from duckgower.rows import Model, Rows
@@ -22,6 +30,7 @@ _MAX_TASK_RECORDS = 1 << 17  # and the most matches that it keeps for them
 _FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
 _TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
 _TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.
+_TASKS_WORTH_SORTING = 8  # With fewer, each task reads most of the index however they are dealt.
 
 _FEW_LEFT_ROWS = 24  # Indexing a row costs about as much as scoring it this many times.
 _FEW_RIGHT_ROWS = 64  # Bounding a query's costs takes about as long as scoring so many rows.
@@ -40,6 +49,9 @@ class Join:
     """The two sides are one table, and no row meets itself."""
     overlap_of_fuller: bool = False
     """`min_overlap` is a share of what the fuller row of a pair knows, and not the left one."""
+    in_any_order: bool = False
+    """Alike left rows may be searched together, which keeps a large index in the cache. Only each
+    row's own matches then stay in order."""
     index: Index | None = None
     """From `indexed`, for this model and these right rows. Without it, each search builds one."""
 
@@ -72,16 +84,16 @@ class _Stream:
     join: Join
     wanted: Wanted
     thresholds: Floats
+    order: Integers
+    """The left rows, as they are searched."""
     whole_rows: bool
     task_rows: int
     most_task_rows: int
 
     def _search(self, rows: range, among: Index | range) -> Found | None:
-        join, some = self.join, slice(rows.start, rows.stop)
-        left = join.left._replace(values=np.ascontiguousarray(join.left.values[:, some]))
-        return search_batch(
-            join.model, left, rows.start, self.thresholds[some], join.right, among, self.wanted
-        )
+        join, some = self.join, self.order[rows.start : rows.stop]
+        left, thresholds = Lefts(join.left.take(some), some, rows.start), self.thresholds[some]
+        return search_batch(join.model, left, thresholds, join.right, among, self.wanted)
 
     def _task(self, rows: range) -> tuple[range, Found | None]:
         started = time.perf_counter()
@@ -131,7 +143,12 @@ def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) ->
     most = max(1, min(MAX_TASK_ROWS, even, rows if k == UNRANKED else _MAX_TASK_RECORDS // k))
     first = max(1, min(most, int(_FIRST_TASK_WORK / work)))
     each = np.broadcast_to(np.asarray(thresholds, np.float64), rows)
-    yield from _Stream(join, wanted, each, whole_rows, first, most).matches(range(rows), most)
+    order = np.arange(rows)
+    if join.in_any_order and join.index and rows > _TASKS_WORTH_SORTING * most:
+        order = alike_together(join.model, join.index, join.left, most // 2)
+    yield from _Stream(join, wanted, each, order, whole_rows, first, most).matches(
+        range(rows), most
+    )
 
 
 def nearest(join: Join, k: int, thresholds: float | Floats = 0.0) -> Iterator[Matches]:

@@ -261,6 +261,20 @@ def test_identical_rows_are_searched_and_scored_once(work):
     assert 0 < work["scored"] < 100
 
 
+@pytest.mark.parametrize("is_self", [False, True])
+def test_left_rows_in_another_order_find_the_same_rows(monkeypatch, is_self):
+    random = np.random.default_rng(14)
+    columns = {name: gapped(random, random.integers(20, size=3000)) for name in "xyz"}
+    entries = [Entry(name, "quantitative", min=0, max=19) for name in columns]
+    join = replace(make_join(columns, entries, left_rows=3000), is_self=is_self)
+    thresholds = random.uniform(0.9, 1, 3000)
+    expected = listed(joins.nearest(join, 4, thresholds))
+    monkeypatch.setattr(joins, "MAX_TASK_ROWS", 200)
+    found = listed(joins.nearest(replace(join, in_any_order=True), 4, thresholds))
+    assert found != expected
+    assert sorted(found, key=lambda pair: pair[0]) == expected
+
+
 def test_identical_left_rows_keep_their_own_thresholds():
     join = make_join({"x": [0, 0, 1, 2]}, [Entry("x", "quantitative", min=0, max=2)], left_rows=2)
     assert listed(joins.reaching(join, np.array([1, 0.5]))) == [

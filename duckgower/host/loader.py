@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -122,23 +122,24 @@ class Loader:
     def _starts(self) -> list[int]:
         return sorted(self._chunks)
 
-    def _pieces(self, start: int, stop: int, names: list[str]) -> Iterator[pa.RecordBatch]:
+    def _between(self, start: int, stop: int, names: list[str]) -> pa.Table:
         starts = self._starts
+        firsts = starts[max(0, bisect_right(starts, start) - 1) : bisect_left(starts, stop)]
+        chunks = [self._chunks[first] for first in firsts]
         if self._spill:
             reader = self._spill.reader([self.names.index(name) for name in names])
-        for first in starts[max(0, bisect_right(starts, start) - 1) : bisect_left(starts, stop)]:
-            chunk = self._chunks[first]
-            piece = reader.get_batch(chunk) if isinstance(chunk, int) else chunk.select(names)
-            skipped = max(0, start - first)
-            yield piece.slice(skipped, stop - first - skipped)
+            chunks = [
+                reader.get_batch(x) if isinstance(x, int) else x.select(names) for x in chunks
+            ]
+        return pa.Table.from_batches(chunks).slice(start - firsts[0], stop - start)
 
     def read(self, start: int, stop: int, only: Collection[str] | None = None) -> Table:
         """Some of the rows, with all the columns that were kept or with `only` some."""
-        names = [name for name in self.names if only is None or name in only]
-        pieces = [piece.columns for piece in self._pieces(start, stop, names)] if names else []
+        names = [name for name in self.names if start < stop and (only is None or name in only)]
+        rows = self._between(start, stop, names) if names else {}
         columns = dict(self.outline.columns)
-        for name, chunks in zip(names, zip(*pieces, strict=True), strict=False):
-            columns[name] = Column(name, chunks, columns[name].sql_type)
+        for name in names:
+            columns[name] = Column(name, rows[name].chunks, columns[name].sql_type)
             if expression := self._rewrites.get(name):
                 texts = columns[name].values.cast(pa.large_string())
                 columns[name] = Column(name, [evaluate(expression, texts)], "VARCHAR")

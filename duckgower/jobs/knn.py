@@ -1,6 +1,7 @@
 """gower.knn."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from duckgower.jobs.batches import Batch, score_columns
 from duckgower.jobs.prepare import prepare
@@ -19,7 +20,7 @@ def _batch(progress: float, matches: Matches | None) -> Batch:
 
 
 def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
-    _, join = prepare(request, left, right)
+    join = replace(prepare(request, left, right)[1], in_any_order=True)
     found, rows = nearest(join, request.k, request.threshold or 0.0), left.rows
     return (_batch(matches.stop / rows, matches) for matches in found)
 

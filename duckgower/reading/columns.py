@@ -82,7 +82,7 @@ def _seconds(values: pa.Array) -> Floats:
 class Column:
     def __init__(self, name: str, chunks: Sequence[pa.Array], sql_type: str = "") -> None:
         self.name, self.sql_type = name, sql_type
-        self.chunks = [plain(chunk) for chunk in chunks]
+        self.chunks = [*chunks] if plain(chunks[0]) is chunks[0] else [*map(plain, chunks)]
         self.type = self.chunks[0].type
         family = "point" if sql_type.startswith("GEOMETRY") else _family(self.type)
         self.is_text = family == "text"

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.arrays import Floats, Integers, is_null, to_numpy
+from duckgower.arrays import Flags, Floats, Integers, is_null, to_numpy
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column, point_fields
@@ -21,13 +21,8 @@ _WKB_POINT_TYPES = (1, 1001, 2001, 3001)  # plain, and with a height, a measure 
 
 
 def _from_struct(column: Column, fields: tuple[str, str]) -> Floats:
-    structs = column.values
-    points = np.empty((len(structs), 2))
-    for axis, field in enumerate(fields):
-        points[:, axis] = Column(column.name, [structs.field(field)]).numbers()
-    if structs.null_count:
-        points[is_null(structs)] = np.nan
-    return points
+    parts = (pc.struct_field(pa.chunked_array(column.chunks), [field]) for field in fields)
+    return np.stack([Column(column.name, part.chunks).numbers() for part in parts])
 
 
 def _not_a_point(geometry: pa.Array) -> GowerError:
@@ -51,15 +46,19 @@ def _from_geometry(column: Column) -> Floats:
         wrong = (heads["is_little_endian"] != 1) | ~np.isin(heads["type"], _WKB_POINT_TYPES)
     if wrong.any():
         raise _not_a_point(known.slice(int(wrong.argmax()), 1))
-    points = np.full((len(geometries), 2), np.nan)
-    points[~is_null(geometries)] = np.stack([heads["y"], heads["x"]], axis=1)
+    points = np.full((2, len(geometries)), np.nan)
+    points[:, ~is_null(geometries)] = heads["y"], heads["x"]
     return points
 
 
+def _is_known(points: Floats) -> Flags:
+    return np.asarray(np.isfinite(points).all(axis=0))
+
+
 def read_points(column: Column) -> Floats:
-    """Latitude and longitude in degrees, as [rows, 2]. Both are NaN for a gap."""
+    """Latitude and longitude in degrees, as [2, rows]. A gap lacks one or both."""
     if column.is_void:
-        return np.full((len(column), 2), np.nan)
+        return np.full((2, len(column)), np.nan)
     if fields := point_fields(column.type):
         points = _from_struct(column, fields)
     elif column.type in _BINARY_TYPES:
@@ -70,29 +69,28 @@ def read_points(column: Column) -> Floats:
             f"{column.sql_type or column.type}; build one, as in {{'lat': y, 'lon': x}}, "
             "or change the kind"
         )
-    points[~np.isfinite(points[:, 0] + points[:, 1])] = np.nan
-    if (is_beyond := np.abs(points[:, 0]) > 90).any():
+    if (is_beyond := (np.abs(points[0]) > 90) & _is_known(points)).any():
         raise GowerError(
-            f"the latitude {points[is_beyond.argmax(), 0]:.12g} is beyond ±90; check that latitude "
+            f"the latitude {points[0, is_beyond.argmax()]:.12g} is beyond ±90; check that latitude "
             "and longitude are not swapped, and are in degrees (in a GEOMETRY, x is the longitude)"
         )
     return points
 
 
 def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
-    """The distinct rows of [rows, 2], and each row's index among them."""
+    """The distinct rows of [2, rows], and each row's index among them."""
     # Mostly all differ, which sorting a number for each shows far sooner than hashing them.
-    sums = np.sort(pairs[:, 0] * np.pi + pairs[:, 1])
+    sums = np.sort(pairs[0] * np.pi + pairs[1])
     if (sums[1:] != sums[:-1]).all():
-        return pairs, np.arange(len(pairs))
-    buffers = [None, pa.py_buffer(pairs + 0.0)]  # -0 + 0 is 0.
-    coded = pc.dictionary_encode(pa.Array.from_buffers(pa.binary(16), len(pairs), buffers))
+        return pairs, np.arange(len(sums))
+    buffers = [None, pa.py_buffer(np.add(pairs.T, 0.0, order="C"))]  # -0 + 0 is 0.
+    coded = pc.dictionary_encode(pa.Array.from_buffers(pa.binary(16), len(sums), buffers))
     distinct = np.frombuffer(coded.dictionary.buffers()[1], np.float64, 2 * len(coded.dictionary))
-    return distinct.reshape(-1, 2), to_numpy(coded.indices)
+    return distinct.reshape(-1, 2).T, to_numpy(coded.indices)
 
 
 def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
-    latitudes, longitudes = np.radians(degrees[part, 0]), np.radians(degrees[part, 1])
+    latitudes, longitudes = np.radians(degrees[:, part])
     across = np.cos(latitudes)
     np.multiply(across, np.cos(longitudes), out=units[part, 0])
     np.multiply(across, np.sin(longitudes), out=units[part, 1])
@@ -100,14 +98,14 @@ def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
 
 
 def _on_sphere(degrees: Floats, threads: int) -> tuple[Floats, Floats]:
-    indexes, is_known = np.full(len(degrees), np.nan), ~np.isnan(degrees[:, 0])
-    degrees = degrees.compress(is_known, axis=0)
+    indexes, is_known = np.full(degrees.shape[1], np.nan), _is_known(degrees)
+    degrees = degrees if is_known.all() else degrees.compress(is_known, axis=1)
     # One place must have one value: a pole at any longitude, and 180° east or west.
-    latitudes, longitudes = degrees.T
+    latitudes, longitudes = degrees
     longitudes -= 360 * np.floor(longitudes / 360 + 0.5)
     longitudes[np.abs(latitudes) == 90] = 0
     distinct, indexes[is_known] = _distinct_pairs(degrees)
-    units = np.empty((len(distinct), 3))
+    units = np.empty((distinct.shape[1], 3))
     parts = (slice(start, start + _PART) for start in range(0, len(units), _PART))
     list(in_parallel(partial(_fill_units, distinct, units), parts, threads))
     return indexes, units

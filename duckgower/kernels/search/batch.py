@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from duckgower.arrays import Floats, Integers
+from duckgower.arrays import Floats, Integers, Singles
 from duckgower.kernels.indexes.axes import project
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.splits import split, splitter
@@ -26,7 +26,8 @@ MOST_MATCHES = 1 << 16
 
 
 class Matches(NamedTuple):
-    """The matches of the left rows from `start` to `stop`, in the order of those rows."""
+    """The matches of some left rows, in the order in which these were searched. `start` and `stop`
+    count the rows in that order, which is the table's unless the join allows another."""
 
     start: int
     stop: int
@@ -38,10 +39,21 @@ class Matches(NamedTuple):
     """[COMPARED + 1, matches]"""
 
 
+class Lefts(NamedTuple):
+    """Left rows that are searched together."""
+
+    rows: Rows
+    positions: Integers
+    """In their table."""
+    first: int
+    """How many rows are searched before them."""
+
+
 @by_reference
 class Found(NamedTuple):
-    """What the search found for the left rows from `first` on. Twins share their records."""
+    """What the search found for a batch. Twins share their records."""
 
+    positions: Integers
     first: int
     records: Floats
     starts: Integers
@@ -58,25 +70,39 @@ def _distinct(left: Rows, thresholds: Floats) -> tuple[Integers, Integers]:
     return np.flatnonzero(first == np.arange(left.size)), first
 
 
+def _projected(model: Model, index: Index, left: Rows) -> Singles:
+    projected = np.empty((len(index.axes), left.size), np.float32)
+    project(model, index.axes, left, range(left.size), projected)
+    return projected
+
+
+def _sorted(index: Index, projected: Singles, rows: Integers, run: int) -> Integers:
+    order = rows.astype(np.int32)
+    split(splitter(index.axes, projected), order, run)
+    return order.astype(np.int64)
+
+
+def alike_together(model: Model, index: Index, left: Rows, run: int) -> Integers:
+    """An order of the rows in which each run of about so many are alike."""
+    return _sorted(index, _projected(model, index, left), np.arange(left.size), max(run, LANES))
+
+
 def search_batch(
     model: Model,
-    left: Rows,
-    first: int,
+    batch: Lefts,
     thresholds: Floats,
     right: Rows,
     among: Index | range,
     wanted: Wanted,
 ) -> Found | None:
-    """Search the right rows through their index, or score a range of them. The left rows count
-    from `first`. Unranked, the result is None if there are over MOST_MATCHES."""
+    """Search the right rows through their index, or score a range of them. Unranked, the result
+    is None if there are over MOST_MATCHES."""
+    left = batch.rows
     order, twins = _distinct(left, thresholds)
     if isinstance(among, Index):
-        projected = np.empty((len(among.axes), left.size), np.float32)
-        project(model, among.axes, left, range(left.size), projected)
+        projected = _projected(model, among, left)
         if len(order) > LANES:  # Alike queries read the same leaves, which then stay in the cache.
-            sortable = order.astype(np.int32)
-            split(splitter(among.axes, projected), sortable, LANES)
-            order = sortable.astype(np.int64)
+            order = _sorted(among, projected, order, LANES)
     queries, collector = left.take(order), new_collector(wanted, thresholds[order], MOST_MATCHES)
     if isinstance(among, Index):
         is_settled = np.zeros(len(order), np.bool_)
@@ -90,7 +116,7 @@ def search_batch(
     query = np.empty(left.size, np.int64)
     query[order] = np.arange(len(order))
     query, (records, starts) = query[twins], grouped(collector)
-    return Found(first, records, starts[query], collector.sizes[query])
+    return Found(batch.positions, batch.first, records, starts[query], collector.sizes[query])
 
 
 @kernel
@@ -99,7 +125,7 @@ def _write(
 ) -> int:
     count = 0
     for row in range(start, stop):
-        left, rank = found.first + row, 0
+        left, rank = found.positions[row], 0
         for at in range(found.starts[row], found.starts[row] + found.sizes[row]):
             right = int(found.records[at, RIGHT])
             # In a self-join no row meets itself, and an unranked pair has its earlier row left.
