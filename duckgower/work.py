@@ -87,7 +87,7 @@ def in_parallel(
     try:
         for item in chain(first, items):
             running.append(workers.submit(function, item))
-            if len(running) >= 2 * threads:
+            if len(running) >= threads + threads // 2:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
