@@ -173,6 +173,11 @@ def test_a_fill_crosses_between_formatted_text_and_numbers(con):
     assert one(con, query, "written", "typed") == "1234,125 €"
 
 
+def test_a_mean_of_quarters_is_written_as_a_quarter(con):
+    create(con, t="FROM (VALUES (9, 'Q3 2020'), (2, NULL), (5, 'Q3 2021')) t(x, due)")
+    assert one(con, "SELECT due FROM gower.impute('t', method := 'mean') WHERE x = 2") == "Q4 2020"
+
+
 def test_filling_most_of_a_column_warns(con):
     create(con, t="SELECT i * i AS area, if(i > 7, 'good', NULL) AS pool FROM range(10) t(i)")
     with pytest.warns(GowerWarning, match="pool: impute filled 8 of its 10 rows.*exclude"):

@@ -190,6 +190,7 @@ def test_a_name_that_hints_at_a_key_counts_in_the_first_column(name):
         "mobile_minutes",
         "iPhone",
         "zipper",
+        "sales_per_zip",
         "customers",
         "income",
     ],
@@ -210,6 +211,21 @@ def test_a_measurement_is_kept_whatever_its_name_resembles(name):
 def test_a_hint_of_a_key_needs_whole_numbers_that_all_differ(name, values):
     entry, _ = infer_one(values, name)
     assert (entry.kind, entry.weight) == ("quantitative", 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "kind"),
+    [
+        ("frac_renting_zip", "0.25|NA|0.25|0.5", "quantitative"),
+        ("log_income_zip", "10,25|NA|10,25|9,5", "quantitative"),
+        ("zip", "75001.0|NA|75001.0|13001.0", "qualitative"),
+        ("zip", "N1 9GU|NA|N1 9GU|E2 8AA", "qualitative"),
+        ("area_code", "212.0|NA|212.0|310.0", "qualitative"),
+    ],
+)
+def test_a_gap_that_makes_text_of_a_column_does_not_change_whether_it_is_a_code(name, texts, kind):
+    entry, _ = infer_one(texts, name)
+    assert (entry.kind, entry.weight) == (kind, 1)
 
 
 def test_telephone_numbers_are_left_out():

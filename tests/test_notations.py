@@ -3,12 +3,14 @@
 import re
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 from columns import infer, infer_one, read, table
 from conftest import create, one, similarities
 
 import duckgower
 from duckgower import GowerError
+from duckgower.reading import text
 from duckgower.schema.entry import Entry
 from duckgower.schema.fit import fill_schema
 
@@ -64,6 +66,9 @@ TIMES = {
     "1er août 2020|3 févr. 2021": "2020-08-01|2021-02-03",
     "25 de diciembre de 2020|3 de enero de 2021": "2020-12-25|2021-01-03",
     "2020-12|2021-04": "2020-12-01|2021-04-01",
+    "2020 Q4|2021 Q2": "2020-10-01|2021-04-01",
+    "2020Q4|2021q1|2021-Q3": "2020-10-01|2021-01-01|2021-07-01",
+    "Q4 2020|Q2/2021|Q12022|3Q2022": "2020-10-01|2021-04-01|2022-01-01|2022-07-01",
     "2020M12|2021M04": "2020-12-01|2021-04-01",
     "2020m12|2021m4": "2020-12-01|2021-04-01",
     "20201225T183000|20210403T000000": "2020-12-25 18:30|2021-04-03",
@@ -284,3 +289,14 @@ def test_a_stored_schema_reads_text_as_it_measured_it(texts, least, greatest, fo
 def test_two_tables_with_their_dates_in_different_orders_are_refused():
     with pytest.raises(GowerError, match=r"left table .*'%d/%m/%Y'.* right .*'%m/%d/%Y'"):
         infer({"x": "12/25/2020|3/4/2020"}, {"x": "25/12/2020"})
+
+
+def test_plain_numbers_are_read_as_duckdb_does_but_without_a_query(con, monkeypatch):
+    random = np.random.default_rng(0)
+    sizes = random.normal(size=2000) * 10.0 ** random.integers(-5, 14, 2000)
+    texts = [f"{size:.{random.integers(25)}f}" for size in sizes] + ["-0", "007", "NA"]
+    expected = one(con, "SELECT [TRY_CAST(x AS DOUBLE) FOR x IN ?]", texts)
+    text.parse_numbers(text.text_array(["1", "NA"]))
+    monkeypatch.setattr(text, "evaluate", None)
+    numbers, failed = text.parse_numbers(text.text_array(texts))
+    assert np.where(failed, None, numbers).tolist() == expected

@@ -51,8 +51,9 @@ def _times(seconds: Floats, pattern: str) -> pa.Array:
     """Without a time of day in the pattern, a time goes to the nearest day."""
     if not re.search("%-?[HIXc]", pattern):
         seconds = np.rint(seconds / _DAY) * _DAY
-    quoted = pattern.replace("'", "''")
-    return evaluate(f"strftime(make_timestamp(value), '{quoted}')", _microseconds(seconds))
+    time, quoted = "make_timestamp(value)", pattern.replace("'", "''").replace("%q", "%%q")
+    written = f"replace(strftime({time}, '{quoted}'), '%q', quarter({time})::VARCHAR)"
+    return evaluate(written, _microseconds(seconds))
 
 
 def _durations(seconds: Floats) -> pa.Array:

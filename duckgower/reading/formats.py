@@ -1,8 +1,9 @@
 """How text is read as a number or a time, given the `format` cell of a schema.
 
 The format of a number shows how the column writes 1234.5, as in `$1,234.5` or `1.234,5 kg`. The
-format of a time is a strptime pattern. Each becomes one DuckDB expression, which the joins, the
-scalar functions and the compiled macros all use, so they cannot read a text in different ways.
+format of a time is a strptime pattern, with %q for a quarter. Each becomes one DuckDB expression,
+which the joins, the scalar functions and the compiled macros all use, so they cannot read a text in
+different ways.
 """
 
 import re
@@ -37,6 +38,8 @@ FILLERS = (
 
 CLOCK = r"(?i)T?(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)\s*(?:([ap])\.?m\b\.?)?\s*(?:Z\b|([-+]\d\d:?\d*))?"
 """A time of day. Its groups are the digits, the a or p of AM or PM, and the offset from UTC."""
+
+QUARTER = r"(?i)(?:1[89]|20)\d\d[ :./-]?Q[1-4]|(?:Q[1-4]|[1-4]Q)[ ./-]?(?:1[89]|20)\d\d"
 
 _MAGNITUDES = {"k": "e3", "K": "e3", "M": "e6", "bn": "e9", "B": "e9"}
 MAGNITUDE = "|".join(_MAGNITUDES)
@@ -127,13 +130,20 @@ def _loose_time_sql(pattern: str, century: int) -> str:
     return f"{day} + CASE WHEN regexp_matches(value, '\\d:\\d') THEN {_clock_sql()} ELSE 0 END"
 
 
+def _quarter_sql() -> str:
+    """The start of the quarter, however it is written."""
+    year = r"TRY_CAST(regexp_extract(value, '(\d{4})(\D|$)', 1) AS INTEGER)"
+    others = _replaced("value", r"\d{4}(\D|$)|\D", "")
+    start = f"epoch(make_date({year}, 3 * TRY_CAST({others} AS INTEGER) - 2, 1))"
+    return f"CASE WHEN regexp_full_match(trim({_VALUE}), {_quoted(QUARTER)}) THEN {start} END"
+
+
 def _time_sql(pattern: str, century: int) -> str:
     iso = r"regexp_matches(value, '^\s*\d{4}-\d\d-\d\d')"
-    readings = (
-        _strptime_sql("value", pattern, century),
-        f"CASE WHEN {iso} THEN\n{format_sql(None)}\nEND",
-        _loose_time_sql(pattern, century),
-    )
+    plain = f"CASE WHEN {iso} THEN\n{format_sql(None)}\nEND"
+    if "%q" in pattern:
+        return f"coalesce({_quarter_sql()}, {plain})"
+    readings = _strptime_sql("value", pattern, century), plain, _loose_time_sql(pattern, century)
     # Without a digit, strptime would still take the words epoch and infinity.
     return rf"CASE WHEN regexp_matches(value, '\d') THEN coalesce({', '.join(readings)}) END"
 

@@ -1,4 +1,4 @@
-"""What text may stand for: a gap, a truth value, a number or a list. DuckDB does the parsing."""
+"""What text may stand for: a gap, a truth value, a number or a list."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,6 +6,7 @@ from functools import lru_cache
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from duckgower.arrays import Flags, Floats, is_null, to_numpy
 from duckgower.database import evaluate
@@ -25,8 +26,32 @@ TRUTH_WORDS = {
 """How a flag is spelled in text, in lower case."""
 
 
+_PLAIN_NUMBER = r"^-?\d{1,15}(\.\d+)?$"
+_FEW_TEXTS = 16
+
+
 def parse_numbers(texts: pa.Array, format: str | None = None) -> tuple[Floats, Flags]:
     """Each text as a number or as seconds, and which texts are neither. Those become NaN."""
+    if format is not None:
+        return _parsed_in_sql(texts, format)
+    # One NA makes text of a column of numbers, and a query for each such column would take long.
+    is_plain = pc.match_substring_regex(texts, _PLAIN_NUMBER)
+    others, rest = texts.filter(pc.invert(is_plain)), ~to_numpy(is_plain)
+    numbers, failed = np.empty(len(texts)), np.zeros(len(texts), np.bool_)
+    numbers[~rest] = to_numpy(texts.filter(is_plain).cast(pa.float64()))
+    is_few = len(others) <= _FEW_TEXTS
+    numbers[rest], failed[rest] = (
+        _remembered(tuple(others.to_pylist())) if is_few else _parsed_in_sql(others, None)
+    )
+    return numbers, failed
+
+
+@lru_cache(maxsize=256)
+def _remembered(texts: tuple[str, ...]) -> tuple[Floats, Flags]:
+    return _parsed_in_sql(text_array(texts), None)
+
+
+def _parsed_in_sql(texts: pa.Array, format: str | None) -> tuple[Floats, Flags]:
     try:
         parsed = evaluate(format_sql(format), texts)
     except (duckdb.InvalidInputException, duckdb.BinderException) as error:

@@ -39,8 +39,8 @@ _WORDS_IN_ID = re.compile(r".*(lip|ac|sol|val|hum|gr|b|rap|cov|chlor|cer|ox|am|h
 _ROW_NAMES = re.compile(r"row ?names?|unnamed 0( \d)?|index level \d|level 0")
 _MADE_UP_NAME = re.compile(r"(column|C|Unnamed: |\.\.\.)\d+|_\d+|")
 _POSTCODE = re.compile(
-    r"(.* )?(zip ?(code|5)?|post(al)? ?code|pin ?code|plz|postleitzahl|postnummer|cep|fips"
-    r"|(code|c[oó]digo) postal)( \d)?|postal"
+    r"(?!.*\b(per|by|in) )(.* )?(zip ?(code|5)?|post(al)? ?code|pin ?code|plz|postleitzahl"
+    r"|postnummer|cep|fips|(code|c[oó]digo) postal)( \d)?|postal"
 )
 _CODE_NAME = re.compile(
     r"(?!.*\bof )(.* )?(code|cd)|(area|country|dial|item|prod(uct)?|status)code"
@@ -94,10 +94,15 @@ class Suspect:
     def is_whole(self) -> bool:
         """It seems to hold whole numbers only."""
         if self.column.family == "text":
-            return self._texts.sample().all_match(r"\d+")
+            return self._texts.sample().all_match(r"\d+(\.0+)?")
         return (
             self.column.family == "number" and not (known(sample(self.column).numbers()) % 1).any()
         )
+
+    @cached_property
+    def has_decimals(self) -> bool:
+        """Whether most of its texts are numbers with a decimal mark."""
+        return self._texts.sample().mostly(r"-?\d*[.,]\d+")
 
     @cached_property
     def numbers(self) -> Floats:
@@ -128,7 +133,9 @@ def _holds_row_names(suspect: Suspect) -> bool:
 def _is_postcode(suspect: Suspect) -> bool:
     if not suspect.is_named(_POSTCODE):
         return False
-    return suspect.is_whole or (suspect.column.is_text and not suspect.all_differ)
+    if suspect.is_whole or not suspect.column.is_text:
+        return suspect.is_whole
+    return not (suspect.all_differ or suspect.has_decimals)
 
 
 def _is_key(suspect: Suspect) -> bool:

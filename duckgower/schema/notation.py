@@ -18,6 +18,7 @@ from duckgower.reading.formats import (
     FILLERS,
     MAGNITUDE,
     MONTHS,
+    QUARTER,
 )
 from duckgower.reading.text import parse_numbers
 from duckgower.schema.evidence import Texts
@@ -67,7 +68,7 @@ class Reading(NamedTuple):
     """For each text, what it stands for."""
     failed: Flags
     order: str = ""
-    """Of a date, as in _ORDERS; `clock` for a time of day; for a number, its decimal mark."""
+    """Of a date, as in _ORDERS, or `Yq`; `clock` for a time of day; a number's decimal mark."""
 
     @classmethod
     def of(cls, texts: Texts, format: str | None, order: str = "") -> "Reading":
@@ -92,6 +93,8 @@ def _clock_pattern(clock: re.Match[str]) -> str:
 def _time_formats(text: str) -> Iterator[tuple[str, str]]:
     """Each order that the text's fields might be in, with its strptime pattern."""
     yield from (found for shape, found in _RUN_TOGETHER.items() if re.fullmatch(shape, text))
+    if re.fullmatch(QUARTER, text):
+        yield "Yq", re.sub(r"\d", "%q", re.sub(r"\d{4}(?!\d)", "%Y", text))
     clock = re.search(CLOCK, text)
     date = unicodedata.normalize("NFD", re.sub(CLOCK, " ", text).lower())
     date = re.sub(FILLERS, r"\1", re.sub("[\u0300-\u036f]", "", date))
@@ -180,7 +183,7 @@ class Survey:
             # The longest texts come last, so that a pattern has a clock if any text has one.
             texts = sorted(self.shapes["time"], key=lambda text: (text.count(":"), len(text)))
             found = dict(pair for text in texts for pair in _time_formats(text))
-            return {order: found[order] for order in (*_ORDERS, "clock") if order in found}
+            return {order: found[order] for order in (*_ORDERS, "Yq", "clock") if order in found}
         before, after = (self.units() or [("", "")])[0]
         after = f" {after}" if after[:1] not in " %°" else after
         return {".": before + DECIMAL_POINT + after, ",": before + DECIMAL_COMMA + after}

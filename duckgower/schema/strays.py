@@ -50,7 +50,7 @@ def _are_open_ends(strays: Strays) -> bool:
 def _only_resemble_quantities(strays: Strays) -> bool:
     """Seasons like 2012-13, versions like 1.0.3, addresses like 10.0.0.1 or 5 Elm Road."""
     if strays.reading.is_time:
-        is_weak = strays.reading.order in ("Ym", "mY") or "y" in strays.reading.order
+        is_weak = strays.reading.order in ("Ym", "mY", "Yq") or "y" in strays.reading.order
         return is_weak and not strays.read.mostly(".*[/a-z].*") and strays.texts.mostly(r"[\d./-]+")
     is_amount = strays.texts.mostly(rf".*(?:{CURRENCY}|%).*|\d+[.,]\d+(?:.?\pL+)?")
     return strays.texts.rows >= strays.read.rows and not is_amount
