@@ -13,6 +13,7 @@ from duckgower.measures import DECIMALS
 
 _RULES_WORTH_SHARING = 3  # With gaps in fewer attributes, a search for each is as quick.
 _MOST_SHARED = 200  # neighbours that are kept for a row
+_LEAST_KNOWN = 1 / 3  # The donors of a rarer attribute lie so deep that its own search is quicker.
 _TIE = 1.5 / DECIMALS  # Without an attribute, the same G may round to the next last decimal.
 
 
@@ -25,9 +26,10 @@ class Donors:
         rules = join.model.rules
         self._gaps = np.isnan(join.left.values) & (rules["weight"] > 0)[:, None]
         self._knows = ~np.isnan(join.right.values)
-        # Twice the neighbours that would hold k + 1 donors on average.
-        depths = 2 * (k + 1) * join.right.size / self._knows.sum(axis=1).clip(1)
-        self._is_shared = self._gaps.any(axis=1) & ~rules["compares_gaps"] & (depths < _MOST_SHARED)
+        known = self._knows.sum(axis=1).clip(1) / join.right.size
+        depths = 2 * (k + 1) / known  # twice the neighbours that hold k + 1 donors on average
+        is_shallow = (known >= _LEAST_KNOWN) & (depths < _MOST_SHARED)
+        self._is_shared = self._gaps.any(axis=1) & ~rules["compares_gaps"] & is_shallow
         if join.measure == "similarity" and self._is_shared.sum() >= _RULES_WORTH_SHARING:
             self._search_once(math.ceil(max(k + 1, depths[self._is_shared].max())))
         else:

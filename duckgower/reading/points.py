@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.arrays import Flags, Floats, Integers, is_null, to_numpy
+from duckgower.arrays import Flags, Floats, Integers, is_null
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column, point_fields
@@ -79,14 +79,12 @@ def read_points(column: Column) -> Floats:
 
 def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
     """The distinct rows of [2, rows], and each row's index among them."""
-    # Mostly all differ, which sorting a number for each shows far sooner than hashing them.
-    sums = np.sort(pairs[0] * np.pi + pairs[1])
-    if (sums[1:] != sums[:-1]).all():
-        return pairs, np.arange(len(sums))
-    buffers = [None, pa.py_buffer(np.add(pairs.T, 0.0, order="C"))]  # -0 + 0 is 0.
-    coded = pc.dictionary_encode(pa.Array.from_buffers(pa.binary(16), len(sums), buffers))
-    distinct = np.frombuffer(coded.dictionary.buffers()[1], np.float64, 2 * len(coded.dictionary))
-    return distinct.reshape(-1, 2).T, to_numpy(coded.indices)
+    order = np.argsort(pairs[0] * np.pi + pairs[1])  # Other points all but never give the same sum.
+    pairs, is_new = pairs.take(order, axis=1), np.ones(len(order), np.bool_)
+    is_new[1:] = (pairs[:, 1:] != pairs[:, :-1]).any(axis=0)
+    indexes = np.empty(len(order), np.int64)
+    indexes[order] = np.cumsum(is_new) - 1
+    return pairs.compress(is_new, axis=1), indexes
 
 
 def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
