@@ -1,4 +1,4 @@
-"""Stage 5: exact joins of encoded rows, as a stream of matches in the order of the left rows."""
+"""Stage 5: exact joins of encoded rows, as a stream of matches, left row by left row."""
 
 import time
 from collections.abc import Iterator
@@ -31,6 +31,7 @@ _FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
 _TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
 _TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.
 _TASKS_WORTH_SORTING = 8  # With fewer, each task reads most of the index however they are dealt.
+_SORTED_ROWS = 1 << 19  # at a time, between two chances to stop
 
 _FEW_LEFT_ROWS = 24  # Indexing a row costs about as much as scoring it this many times.
 _FEW_RIGHT_ROWS = 64  # Bounding a query's costs takes about as long as scoring so many rows.
@@ -130,6 +131,18 @@ class _Stream:
                 yield from self._crowded_row(some)
 
 
+def _search_order(join: Join, task_rows: int) -> Integers:
+    order, index = np.arange(join.left.size), join.index
+    if not (join.in_any_order and index and len(order) > _TASKS_WORTH_SORTING * task_rows):
+        return order
+
+    def sort(rows: Integers) -> Integers:
+        return rows[alike_together(join.model, index, join.left.take(rows), task_rows // 2)]
+
+    parts = np.array_split(order, -(-len(order) // _SORTED_ROWS))
+    return np.concatenate([*in_parallel(sort, parts, join.threads)])
+
+
 def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) -> Iterator[Matches]:
     rows = join.left.size
     if not (rows and join.right.size and join.model.rules["weight"].any()):
@@ -143,9 +156,7 @@ def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) ->
     most = max(1, min(MAX_TASK_ROWS, even, rows if k == UNRANKED else _MAX_TASK_RECORDS // k))
     first = max(1, min(most, int(_FIRST_TASK_WORK / work)))
     each = np.broadcast_to(np.asarray(thresholds, np.float64), rows)
-    order = np.arange(rows)
-    if join.in_any_order and join.index and rows > _TASKS_WORTH_SORTING * most:
-        order = alike_together(join.model, join.index, join.left, most // 2)
+    order = _search_order(join, most)
     yield from _Stream(join, wanted, each, order, whole_rows, first, most).matches(
         range(rows), most
     )

@@ -170,6 +170,14 @@ def test_rows_with_nothing_in_common_are_not_all_scored(work, measure, kind, gap
     assert work["tied"] or measure == "upper_bound"
 
 
+def test_a_label_that_few_rows_share_leaves_the_splits_to_a_skewed_number(work):
+    random = np.random.default_rng(15)
+    columns = {"name": random.integers(30_000, size=20_000), "size": random.lognormal(0, 2, 20_000)}
+    entries = [Entry("name", "qualitative"), Entry("size", "quantitative", min=0, max=10_000)]
+    assert_exact(join := make_join(columns, entries), k=5)
+    assert share_scored(work, join) < 0.02
+
+
 def test_seeds_leave_few_rows_to_score(work):
     values = dict(zip("xyz", np.random.default_rng(12).random((3, 30_000)), strict=True))
     entries = [Entry(name, "quantitative", min=0, max=1) for name in values]
@@ -270,6 +278,7 @@ def test_left_rows_in_another_order_find_the_same_rows(monkeypatch, is_self):
     thresholds = random.uniform(0.9, 1, 3000)
     expected = listed(joins.nearest(join, 4, thresholds))
     monkeypatch.setattr(joins, "MAX_TASK_ROWS", 200)
+    monkeypatch.setattr(joins, "_SORTED_ROWS", 1100)
     found = listed(joins.nearest(replace(join, in_any_order=True), 4, thresholds))
     assert found != expected
     assert sorted(found, key=lambda pair: pair[0]) == expected
