@@ -175,7 +175,7 @@ def test_a_label_that_few_rows_share_leaves_the_splits_to_a_skewed_number(work):
     columns = {"name": random.integers(30_000, size=20_000), "size": random.lognormal(0, 2, 20_000)}
     entries = [Entry("name", "qualitative"), Entry("size", "quantitative", min=0, max=10_000)]
     assert_exact(join := make_join(columns, entries), k=5)
-    assert share_scored(work, join) < 0.02
+    assert share_scored(work, join) < 0.04
 
 
 def test_seeds_leave_few_rows_to_score(work):

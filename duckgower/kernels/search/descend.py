@@ -99,9 +99,12 @@ def _score_seeds(search: Search, work: Workspace, query: int, units: Lanes, bloc
 
 @inlined
 def _scan_leaf(
-    search: Search, work: Workspace, query: int, leaf: int, pending: int, has_bars: bool
+    search: Search, work: Workspace, query: int, leaf: int, pending: int, best: int, has_bars: bool
 ) -> int:
-    """Scan a leaf's blocks whose bits are set, until the limit tightens. Return those left."""
+    """Scan a leaf's blocks whose bits are set, until the limit tightens. Return those left.
+
+    Any whose bit is set in `best` goes first. It wins the seeds if codes cannot tell rows apart.
+    """
     index, collector, counts = search.index, search.collector, work.counts[0]
     slot, terms, tables = work.slots[query % LANES], work.terms[query % LANES], work.tables
     per_cost = units_per_cost(len(index.axes), work.heaviest, slot.budget)
@@ -110,7 +113,8 @@ def _scan_leaf(
     best_units, best_blocks = repeat(np.uint16(MOST_UNITS)), repeat(np.int32(-1))
     first_block = index.tree.first_child[leaf]
     while pending:
-        block, pending = first_block + lowest_bit(pending), pending & (pending - 1)
+        lane = lowest_bit(pending & best or pending)
+        block, pending = first_block + lane, pending ^ 1 << lane
         counts.blocks += 1
         units = row_costs(tables[COSTS], index.codes, block)
         rows = bits(units <= allowance)
@@ -156,7 +160,7 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
     index, tree, counts = search.index, search.index.tree, work.counts[0]
     slot, terms = work.slots[query % LANES], work.terms[query % LANES]
     has_bars = tabulate_overlap(index.axes, terms, slot.may_lack, work.tables)
-    depth, step, leaves = 0, work.path[0], 0
+    depth, step, leaves, best = 0, work.path[0], 0, 0
     step.node, step.pending, step.limit = top, first_lanes(tree.children[top]), np.inf
     while depth >= 0:
         step = work.path[depth]
@@ -183,7 +187,7 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
             step.pending, step.limit = step.pending & bits(costs <= slot.budget) | best, slot.limit
             counts.nodes += 1
         if step.pending and step.node < tree.leaves:
-            step.pending = _scan_leaf(search, work, query, step.node, step.pending, has_bars)
+            step.pending = _scan_leaf(search, work, query, step.node, step.pending, best, has_bars)
             if slot.is_seeding:
                 slot.is_seeding, slot.limit, depth, step = False, np.inf, 0, work.path[0]
                 step.pending, step.limit = first_lanes(tree.children[top]), np.inf
