@@ -12,6 +12,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types import unliteral
 
 from duckgower.errors import GowerError
 from duckgower.kernels.references import by_reference
@@ -108,11 +109,19 @@ def kernel(function: Function) -> Function:
 _INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Compiler}
 
 
+def _internal(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(**_INTERNAL, **options)(function)
+    typed = compiled.get_call_template
+    # Numba would compile the function again for each constant that it is called with.
+    compiled.get_call_template = lambda kinds, named: typed(tuple(map(unliteral, kinds)), named)
+    return cast(Function, compiled)
+
+
 def inlined(function: Function) -> Function:
     """Compile a function into each place where a kernel calls it."""
-    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
+    return _internal(function, forceinline=True)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a large function that kernels call from several places."""
-    return cast(Function, numba.njit(**_INTERNAL)(function))
+    return _internal(function)
