@@ -12,7 +12,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.types import unliteral
+from numba.core.types.misc import unliteral
 
 from duckgower.errors import GowerError
 from duckgower.kernels.references import by_reference
