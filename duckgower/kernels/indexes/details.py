@@ -24,8 +24,9 @@ from duckgower.kernels.indexes.postings import (
     members_of,
     set_sizes,
 )
+from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
-from duckgower.kernels.simd.lanes import LANES
+from duckgower.kernels.simd.lanes import LANES, Lanes, load
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 from duckgower.work import in_parallel
@@ -58,6 +59,11 @@ class Details(NamedTuple):
     vectors: Bytes
     """[blocks, bytes of one row's vectors · LANES]"""
     postings: Postings
+
+
+@inlined
+def plane_of(details: Details, block: int, plane: int) -> Lanes:
+    return load(details.planes, (block * details.planes.shape[1] + plane) * LANES)
 
 
 def has_small_codes(labels: Floats) -> bool:

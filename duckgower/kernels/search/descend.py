@@ -12,12 +12,7 @@ from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.search.bounds import child_costs, set_limit, set_terms
 from duckgower.kernels.search.candidates import limit_of, score_candidates
 from duckgower.kernels.search.collector import has_overflowed
-from duckgower.kernels.search.refine import (
-    Scan,
-    find_labels,
-    quantise_query,
-    refined_costs,
-)
+from duckgower.kernels.search.refine import Scan, find_labels, refined_costs
 from duckgower.kernels.search.scan import (
     BARS,
     COSTS,
@@ -29,6 +24,7 @@ from duckgower.kernels.search.scan import (
     units_per_cost,
 )
 from duckgower.kernels.search.ties import losing_ties
+from duckgower.kernels.search.vectors import quantise_query
 from duckgower.kernels.search.workspace import Search, Workspace, new_workspace
 from duckgower.kernels.simd.lanes import (
     DOUBLES,
@@ -112,6 +108,7 @@ def _scan_leaf(
     tabulate(index.axes, terms, index.bins, leaf, per_cost, tables, work.scratch)
     best_units, best_blocks = repeat(np.uint16(MOST_UNITS)), repeat(np.int32(-1))
     first_block = index.tree.first_child[leaf]
+    followers = work.visitors[leaf] if leaf == work.path[0].node else 0
     while pending:
         lane = lowest_bit(pending & best or pending)
         block, pending = first_block + lane, pending ^ 1 << lane
@@ -126,9 +123,17 @@ def _scan_leaf(
             rows &= unbarred_rows(tables[BARS], index.codes, block)
         if rows and len(index.details.rules):
             counts.refined += 1
-            scan = Scan(query, leaf, block, per_cost, allowance)
+            scan = Scan(query, leaf, block, lane, followers, per_cost, allowance)
             units = refined_costs(
-                search.model, index, search.queries, terms, tables[COSTS], scan, units, work.refiner
+                search.model,
+                index,
+                search.queries,
+                terms,
+                tables[COSTS],
+                scan,
+                units,
+                work.refiner,
+                work.multiplier,
             )
             rows &= bits(units <= allowance)
         if slot.is_seeding:
@@ -224,7 +229,7 @@ def _search_some(search: Search, work: Workspace, first: int, last_work: int) ->
             )
             is_open = slot.may_lack >= 0 and not search.is_settled[query]
             store(work.seeds, query % LANES * LANES, repeat(np.int32(-1)))
-            quantise_query(model, index, search.queries, query, work.refiner)
+            quantise_query(model, index.details, search.queries, query, work.multiplier)
             work.visitors[root] |= np.int64(is_open) << query % LANES
         for node in range(root, -1, -1):
             while work.visitors[node] and not has_overflowed(collector):

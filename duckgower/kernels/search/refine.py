@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from duckgower.arrays import Bytes, Floats, Integers, aligned
+from duckgower.arrays import Bytes, Integers, aligned
 from duckgower.kernels.indexes.axes import POINT_SCALE
-from duckgower.kernels.indexes.details import Details
-from duckgower.kernels.indexes.embeddings import ZERO, quantise_vector
+from duckgower.kernels.indexes.details import Details, plane_of
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.leaves import GAP
 from duckgower.kernels.indexes.postings import lists_from, postings_in
@@ -23,6 +22,7 @@ from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.search.bounds import EPSILON, Terms, least_power
 from duckgower.kernels.search.scan import MOST_UNITS, entries_of
+from duckgower.kernels.search.vectors import Multiplier, vector_distance
 from duckgower.kernels.simd.lanes import (
     LANES,
     Lanes,
@@ -39,13 +39,8 @@ from duckgower.kernels.simd.lanes import (
     store,
     subtract_capped,
 )
-from duckgower.kernels.simd.products import GROUP, add_products
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
-
-_STEP, _ERROR, _SUM = range(3)
-_WIDEST_VECTOR = 65_536  # The products of a wider one's bytes could overflow an int32.
-_VECTOR_ROUNDING = 1e-5  # More than float32 can lose on the way from those products to a d.
 
 
 class Scan(NamedTuple):
@@ -54,6 +49,10 @@ class Scan(NamedTuple):
     query: int
     leaf: int
     block: int
+    lane: int
+    """The block's place in the leaf."""
+    followers: int
+    """As bits, the slots whose queries visit the leaf next."""
     per_cost: float
     """How many units a cost of 1 is."""
     allowance: int
@@ -62,7 +61,7 @@ class Scan(NamedTuple):
 
 @by_reference
 class Refiner(NamedTuple):
-    """Working space. A slot is a query's place among the LANES that are searched together."""
+    """Working space."""
 
     holders: Integers
     """That of the Workspace."""
@@ -72,10 +71,6 @@ class Refiner(NamedTuple):
     """The query and the leaf that `shared` is for."""
     shared: NDArray[np.uint16]
     """[listed rules, LANES, LANES]: how many members each row of the leaf shares with the query."""
-    vectors: Bytes
-    """[slots, bytes of one row's vectors], with a sign."""
-    vector_sizes: Floats
-    """[slots, detailed rules, 3]: a vector's step, its error, and the sum of its bytes."""
 
 
 def new_refiner(details: Details, holders: Integers) -> Refiner | None:
@@ -87,27 +82,7 @@ def new_refiner(details: Details, holders: Integers) -> Refiner | None:
         counted=np.full(2, -1),
         hits=np.empty((listed, LANES), np.int64),
         shared=aligned((listed, LANES, LANES), np.uint16),
-        vectors=np.zeros((LANES, details.vectors.shape[1] // LANES), np.uint8),
-        vector_sizes=np.empty((LANES, len(details.rules), 3)),
     )
-
-
-@inlined
-def quantise_query(
-    model: Model, index: Index, queries: Rows, query: int, work: Refiner | None
-) -> None:
-    if work is None:
-        return
-    for at in range(len(index.details.rules)):
-        detailed, slot = index.details.rules[at], query % LANES
-        value, width = queries.values[detailed.rule, query], model.rules[detailed.rule].width
-        if detailed.shape == Shape.VECTOR and value == value:
-            vector = queries.coordinates[int(value) : int(value) + width]
-            out, sizes = work.vectors[slot, detailed.byte :], work.vector_sizes[slot, at]
-            sizes[_STEP], sizes[_ERROR] = quantise_vector(vector, 0, out, GROUP)
-            sizes[_SUM] = 0
-            for coordinate in range(width):
-                sizes[_SUM] += np.int8(out[coordinate])
 
 
 @inlined
@@ -156,11 +131,6 @@ def _count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refi
 
 
 @inlined
-def _plane(details: Details, block: int, plane: int) -> Lanes:
-    return load(details.planes, (block * details.planes.shape[1] + plane) * LANES)
-
-
-@inlined
 def _set_distance(size: int, sizes: Lanes, shared: Lanes) -> Lanes:
     if size >= MOST_UNITS:  # The count may have stopped short.
         return repeat(np.float32(0))
@@ -173,30 +143,10 @@ def _point_distance(details: Details, detailed: Any, terms: Terms, block: int) -
     """The chord, which is shorter than the way round the globe."""
     squares = repeat(np.float32(0))
     for at in range(3):
-        place, term = _plane(details, block, detailed.plane + at), terms[detailed.axis + at]
+        place, term = plane_of(details, block, detailed.plane + at), terms[detailed.axis + at]
         apart = maximum(maximum(place - term.high, term.low - place), 0.0)
         squares += apart * apart
     return minimum(sqrt(squares) * ((1 - 4 * EPSILON) / POINT_SCALE), 1.0)
-
-
-@inlined
-def _vector_distance(
-    details: Details, detailed: Any, width: int, block: int, query: Bytes, sizes: Floats
-) -> Lanes:
-    if width > _WIDEST_VECTOR:
-        return repeat(np.float32(0))
-    products = repeat(np.int32(-ZERO * sizes[_SUM]))
-    start = block * details.vectors.shape[1]
-    for at in range(detailed.byte, detailed.byte + width, GROUP):
-        products = add_products(products, details.vectors, start + at * LANES, query, at)
-    steps, errors = (
-        _plane(details, block, detailed.plane),
-        _plane(details, block, detailed.plane + 1),
-    )
-    # By Cauchy and Schwarz, the errors of two unit vectors move their cosine by no more than this.
-    doubt = errors * (1 + sizes[_ERROR]) + (sizes[_ERROR] + _VECTOR_ROUNDING)
-    cosine = convert(products, np.float32) * steps * sizes[_STEP] + doubt
-    return minimum(maximum(1.0 - cosine, 0.0), 1.0)
 
 
 @inlined
@@ -209,13 +159,14 @@ def refined_costs(
     scan: Scan,
     costs: Lanes,
     work: Refiner | None,
+    multiplier: Multiplier | None,
 ) -> Lanes:
     """The costs from the tables, raised by each attribute's details until no row is left."""
     if work is None:
         return costs
-    query, leaf, block, per_cost, allowance = scan
+    query, leaf, block, lane, _, per_cost, allowance = scan
     _count_shared(index, queries, query, leaf, work)
-    details, lane, slot = index.details, block - index.tree.first_child[leaf], query % LANES
+    details = index.details
     for at in range(len(details.rules)):
         detailed = details.rules[at]
         rule, value = model.rules[detailed.rule], queries.values[detailed.rule, query]
@@ -230,15 +181,14 @@ def refined_costs(
             if detailed.shape == Shape.SET:
                 size = queries.offsets[int(value) + 1] - queries.offsets[int(value)]
                 shared = convert(load(work.shared[detailed.listed], lane * LANES), np.float32)
-                d = _set_distance(size, _plane(details, block, detailed.plane), shared)
+                d = _set_distance(size, plane_of(details, block, detailed.plane), shared)
             elif detailed.shape == Shape.POINT:
                 d = _point_distance(details, detailed, terms, block)
                 for axis in range(detailed.axis + 1, detailed.axis + 3):
                     entries = entries_of(tables, index.codes, block, axis)
                     counted = add_capped(counted, convert(entries, np.uint16))
             else:
-                vector, sizes = work.vectors[slot], work.vector_sizes[slot, at]
-                d = _vector_distance(details, detailed, rule.width, block, vector, sizes)
+                d = vector_distance(details, at, rule.width, scan, multiplier)
             cost = least_power(d, rule.power) * (rule.weight * per_cost)
             units = convert(minimum(cost, MOST_UNITS), np.uint16)
         is_known = load(index.codes, (block * index.codes.shape[1] + detailed.axis) * LANES) < GAP

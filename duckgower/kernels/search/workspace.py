@@ -17,6 +17,7 @@ from duckgower.kernels.search.collector import Collector
 from duckgower.kernels.search.refine import Refiner, new_refiner
 from duckgower.kernels.search.scan import new_tables
 from duckgower.kernels.search.ties import Steps, steps_of
+from duckgower.kernels.search.vectors import Multiplier, new_multiplier
 from duckgower.kernels.simd.lanes import DOUBLES, LANES
 from duckgower.rows import Model, Rows
 
@@ -79,6 +80,7 @@ class Workspace(NamedTuple):
     holders: Integers
     """[axes]: as bits, the children of the node at hand that may hold the query's label."""
     refiner: Refiner | None
+    multiplier: Multiplier | None
     tile: Rows
     scores: Floats
     steps: Steps
@@ -113,6 +115,7 @@ def new_workspace(search: Search, right: Rows) -> Workspace:
         tables=new_tables(len(index.axes)),
         holders=holders,
         refiner=new_refiner(index.details, holders),
+        multiplier=new_multiplier(index.details),
         tile=new_tile(right),
         scores=new_scores(search.model),
         steps=steps_of(search.model, index.axes, search.queries, index.largest_set),
