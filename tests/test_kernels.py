@@ -14,7 +14,7 @@ from duckgower.encoding import encode
 from duckgower.kernels import jit
 from duckgower.kernels.indexes.twins import first_twins, next_twins
 from duckgower.kernels.scoring.dense import score_pairs
-from duckgower.kernels.search import batch
+from duckgower.kernels.search import batch, vectors, workspace
 from duckgower.measures import MEASURES
 from duckgower.reading.tables import from_structs
 from duckgower.schema.attributes import to_attributes
@@ -197,12 +197,25 @@ def test_any_k_is_served_with_or_without_seeds(k):
 @pytest.mark.parametrize(("width", "power"), [(3, 1), (37, 2), (64, 0.7)])
 def test_vectors_in_bytes_lose_no_row(work, measure, width, power):
     random = np.random.default_rng(6)
-    vectors = random.normal(size=(3000, width)) * random.lognormal(size=width)
-    columns = {"v": gapped(random, list(vectors)), "x": gapped(random, random.random(3000))}
+    values = random.normal(size=(3000, width)) * random.lognormal(size=width)
+    columns = {"v": gapped(random, list(values)), "x": gapped(random, random.random(3000))}
     entries = [Entry("v", "vector", 5, power=power), Entry("x", "quantitative", min=0, max=1)]
     assert_exact(join := make_join(columns, entries, measure), k=4)
     assert work["refined"]
     assert share_scored(work, join) < 0.15
+
+
+@pytest.mark.parametrize("left_rows", [1, 7, 100])
+def test_vectors_that_are_multiplied_in_teams_lose_no_row(monkeypatch, left_rows):
+    random, made = np.random.default_rng(15), []
+    monkeypatch.setattr(workspace, "_CACHE_BYTES", 1)
+    monkeypatch.setattr(
+        workspace, "new_multiplier", lambda of: made.append(vectors.new_multiplier(of)) or made[-1]
+    )
+    columns = {name: gapped(random, list(random.normal(size=(6000, 801)))) for name in "uv"}
+    entries = [Entry("u", "vector"), Entry("v", "vector", 2)]
+    assert_exact(make_join(columns, entries, "lower_bound", left_rows), k=3)
+    assert (max(len(set(each.team[:-1])) for each in made) > 1) == (left_rows > 1)
 
 
 @each_measure

@@ -195,10 +195,10 @@ def _point(_: Attribute, sides: Sides) -> Fitted:
 
 
 def _vector(_: Attribute, sides: Sides) -> Fitted:
-    size = vector_size(sides.right)
+    size, threads = vector_size(sides.right), sides.threads
 
     def read(column: Column) -> Encoded:
-        starts, coordinates = read_vectors(column, size or vector_size(column))
+        starts, coordinates = read_vectors(column, size or vector_size(column), threads)
         return Encoded(starts, coordinates=coordinates)
 
     return Fitted(read(sides.right), read, max(size, 1))

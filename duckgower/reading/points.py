@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckgower.arrays import Flags, Floats, Integers, is_null
+from duckgower.arrays import Floats, Integers, is_null
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column, point_fields
 from duckgower.work import in_parallel
 
 _PART = 1 << 15  # points that a thread takes at a time, which then stay in its cache
+_MIXER = 0x1E3779B97F4A7C15  # Multiplying by it scatters a number's low bits over the high ones.
 _BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _WKB_POINT = np.dtype([("is_little_endian", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])
 """How a point starts in well-known binary, the form in which DuckDB hands over a GEOMETRY."""
@@ -51,40 +52,43 @@ def _from_geometry(column: Column) -> Floats:
     return points
 
 
-def _is_known(points: Floats) -> Flags:
-    return np.asarray(np.isfinite(points).all(axis=0))
-
-
-def read_points(column: Column) -> Floats:
-    """Latitude and longitude in degrees, as [2, rows]. A gap lacks one or both."""
+def _degrees(column: Column) -> Floats:
+    """Latitude and longitude, as [2, rows]. A gap lacks one or both."""
     if column.is_void:
         return np.full((2, len(column)), np.nan)
     if fields := point_fields(column.type):
-        points = _from_struct(column, fields)
-    elif column.type in _BINARY_TYPES:
-        points = _from_geometry(column)
-    else:
+        return _from_struct(column, fields)
+    if column.type in _BINARY_TYPES:
+        return _from_geometry(column)
+    raise GowerError(
+        f"a point needs a GEOMETRY or a struct of lat and lon, not "
+        f"{column.sql_type or column.type}; build one, as in {{'lat': y, 'lon': x}}, "
+        "or change the kind"
+    )
+
+
+def _check_latitudes(latitudes: Floats) -> None:
+    if (is_beyond := np.abs(latitudes) > 90).any():
         raise GowerError(
-            f"a point needs a GEOMETRY or a struct of lat and lon, not "
-            f"{column.sql_type or column.type}; build one, as in {{'lat': y, 'lon': x}}, "
-            "or change the kind"
-        )
-    if (is_beyond := (np.abs(points[0]) > 90) & _is_known(points)).any():
-        raise GowerError(
-            f"the latitude {points[0, is_beyond.argmax()]:.12g} is beyond ±90; check that latitude "
+            f"the latitude {latitudes[is_beyond.argmax()]:.12g} is beyond ±90; check that latitude "
             "and longitude are not swapped, and are in degrees (in a GEOMETRY, x is the longitude)"
         )
-    return points
 
 
-def _distinct_pairs(pairs: Floats) -> tuple[Floats, Integers]:
-    """The distinct rows of [2, rows], and each row's index among them."""
-    order = np.argsort(pairs[0] * np.pi + pairs[1])  # Other points all but never give the same sum.
-    pairs, is_new = pairs.take(order, axis=1), np.ones(len(order), np.bool_)
-    is_new[1:] = (pairs[:, 1:] != pairs[:, :-1]).any(axis=0)
-    indexes = np.empty(len(order), np.int64)
-    indexes[order] = np.cumsum(is_new) - 1
-    return pairs.compress(is_new, axis=1), indexes
+def _first_equals(degrees: Floats) -> Integers:
+    """For each point of [2, points], the first that is the same, which may be itself.
+
+    A word holds a point's hash above its index, so that one plain sort brings equals together.
+    """
+    firsts, mask = np.arange(degrees.shape[1]), (1 << degrees.shape[1].bit_length()) - 1
+    sums = degrees[0] * np.pi + degrees[1] + 1  # Other points all but never give the same sum.
+    words = np.sort(sums.view(np.int64) * _MIXER & ~mask | firsts)
+    later = 1 + np.flatnonzero((words[1:] ^ words[:-1]) & ~mask == 0)
+    starts = np.maximum.accumulate(np.where(np.diff(later, prepend=-1) > 1, later - 1, 0))
+    repeats, earliest = words[later] & mask, words[starts] & mask
+    is_same = (degrees.take(repeats, axis=1) == degrees.take(earliest, axis=1)).all(axis=0)
+    firsts[repeats[is_same]] = earliest[is_same]
+    return firsts
 
 
 def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
@@ -96,13 +100,17 @@ def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
 
 
 def _on_sphere(degrees: Floats, threads: int) -> tuple[Floats, Floats]:
-    indexes, is_known = np.full(degrees.shape[1], np.nan), _is_known(degrees)
+    indexes, is_known = np.full(degrees.shape[1], np.nan), np.isfinite(degrees).all(axis=0)
     degrees = degrees if is_known.all() else degrees.compress(is_known, axis=1)
-    # One place must have one value: a pole at any longitude, and 180° east or west.
     latitudes, longitudes = degrees
+    _check_latitudes(latitudes)
+    # One place must have one value: a pole at any longitude, and 180° east or west.
     longitudes -= 360 * np.floor(longitudes / 360 + 0.5)
     longitudes[np.abs(latitudes) == 90] = 0
-    distinct, indexes[is_known] = _distinct_pairs(degrees)
+    firsts = _first_equals(degrees)
+    is_first = firsts == np.arange(len(firsts))
+    indexes[is_known] = (np.cumsum(is_first) - 1)[firsts]
+    distinct = degrees.compress(is_first, axis=1)
     units = np.empty((distinct.shape[1], 3))
     parts = (slice(start, start + _PART) for start in range(0, len(units), _PART))
     list(in_parallel(partial(_fill_units, distinct, units), parts, threads))
@@ -117,5 +125,5 @@ def unit_vectors(column: Column, threads: int) -> tuple[Floats, Floats]:
     """Each row's index among the distinct points, or NaN; and those points as [points, 3], which
     are vectors of length 1 from the centre of the Earth. Neither may be changed."""
     if column not in _READ:
-        _READ[column] = _on_sphere(read_points(column), threads)
+        _READ[column] = _on_sphere(_degrees(column), threads)
     return _READ[column]

@@ -9,12 +9,12 @@ from duckgower.arrays import Flags, Floats, is_null, to_numpy
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
 from duckgower.reading.lists import list_sizes
-from duckgower.work import checkpoint
+from duckgower.work import in_parallel
 
 MAX_VECTOR_SIZE = 65_536
 """Several times the size of the largest embeddings in use."""
 
-_BLOCK_NUMBERS = 1 << 16  # Half a megabyte, so that a block stays in the cache while it is scaled.
+_RUN_NUMBERS = 1 << 19  # 4 MB, so that a run stays in the cache while it is scaled.
 _SAFE_SQUARE = 1e200
 
 
@@ -37,12 +37,13 @@ def vector_size(column: Column) -> int:
     return size
 
 
-def _blocks(column: Column, size: int) -> Iterator[pa.Array]:
-    step = max(1, _BLOCK_NUMBERS // size)
+def _runs(column: Column, size: int) -> Iterator[tuple[int, pa.Array]]:
+    """The column in runs that a thread takes at a time, each with its first row."""
+    step, row = max(1, _RUN_NUMBERS // size), 0
     for chunk in column.chunks:
         for start in range(0, len(chunk), step):
-            checkpoint()
-            yield chunk.slice(start, step)
+            yield row + start, chunk.slice(start, step)
+        row += len(chunk)
 
 
 def _check_sizes(lists: pa.Array, size: int) -> Flags:
@@ -88,17 +89,20 @@ def _scale(vectors: Floats) -> Flags:
     return known
 
 
-def read_vectors(column: Column, size: int) -> tuple[Floats, Floats]:
-    """Where each row's vector starts, or NaN for a gap; and the vectors, end to end."""
+def read_vectors(column: Column, size: int, threads: int) -> tuple[Floats, Floats]:
+    """Where each row's vector starts, or NaN for a gap; and the vectors."""
     starts = np.full(len(column), np.nan)
     if not vector_size(column):
         return starts, np.empty(0)
-    coordinates, row, end = np.empty(len(column) * size), 0, 0
-    for lists in _blocks(column, size):
-        rows = row + np.flatnonzero(_check_sizes(lists, size))
-        vectors = coordinates[end : end + len(rows) * size]
+    coordinates = np.zeros(len(column) * size)
+
+    def read(run: tuple[int, pa.Array]) -> None:
+        first, lists = run
+        rows = first + np.flatnonzero(_check_sizes(lists, size))
+        vectors = coordinates[first * size : (first + len(rows)) * size]
         _copy(lists.flatten(), vectors)
         known = _scale(vectors.reshape(-1, size))
-        starts[rows[known]] = end + size * np.flatnonzero(known)
-        row, end = row + len(lists), end + len(vectors)
-    return starts, coordinates[:end]
+        starts[rows[known]] = size * (first + np.flatnonzero(known))
+
+    list(in_parallel(read, _runs(column, size), threads))
+    return starts, coordinates
