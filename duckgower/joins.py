@@ -31,6 +31,7 @@ _FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
 _TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
 _TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.
 _TASKS_WORTH_SORTING = 8  # With fewer, each task reads most of the index however they are dealt.
+_INDEX_BYTES_WORTH_SORTING = 1 << 20  # A smaller index stays in the cache anyway.
 _SORTED_ROWS = 1 << 19  # at a time, between two chances to stop
 
 _FEW_LEFT_ROWS = 24  # Indexing a row costs about as much as scoring it this many times.
@@ -134,6 +135,8 @@ class _Stream:
 def _search_order(join: Join, task_rows: int) -> Integers:
     order, index = np.arange(join.left.size), join.index
     if not (join.in_any_order and index and len(order) > _TASKS_WORTH_SORTING * task_rows):
+        return order
+    if index.rows.nbytes < _INDEX_BYTES_WORTH_SORTING:
         return order
 
     def sort(rows: Integers) -> Integers:

@@ -292,6 +292,7 @@ def test_left_rows_in_another_order_find_the_same_rows(monkeypatch, is_self):
     expected = listed(joins.nearest(join, 4, thresholds))
     monkeypatch.setattr(joins, "MAX_TASK_ROWS", 200)
     monkeypatch.setattr(joins, "_SORTED_ROWS", 1100)
+    monkeypatch.setattr(joins, "_INDEX_BYTES_WORTH_SORTING", 0)
     found = listed(joins.nearest(replace(join, in_any_order=True), 4, thresholds))
     assert found != expected
     assert sorted(found, key=lambda pair: pair[0]) == expected
@@ -312,6 +313,14 @@ def test_twins_are_rows_that_agree_in_every_value():
     first = first_twins(np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]]))
     assert first.tolist() == [0, 1, 2, 0, 2, 0]
     assert next_twins(first).tolist() == [3, -1, 4, 5, -1, -1]
+
+
+def test_repeated_points_are_kept_once():
+    degrees = np.random.default_rng(16).integers(-20, 20, size=(2, 5000)) * [[1.0], [-1.0]]
+    join = make_join({"p": points(*degrees)}, [Entry("p", "point", radius=100)])
+    _, first, group = np.unique(degrees, axis=1, return_index=True, return_inverse=True)
+    assert len(join.right.coordinates) == 3 * len(first)
+    assert (join.right.values[0] == join.right.values[0, first[group.ravel()]]).all()
 
 
 def test_an_unknown_shape_is_an_error():
