@@ -16,7 +16,7 @@ from duckgower.reading.tables import Table
 CHECKS = {"min_overlap": optional(share)}
 
 _FEW_LEFT_ROWS = 1e-3  # as a share of the right rows
-_MANY_RIGHT_CELLS = 15e6  # Holding and indexing them takes half a gigabyte.
+_MANY_RIGHT_CELLS = 8e6  # Holding and indexing them takes a quarter of a gigabyte.
 _SMALL_SEGMENT_BYTES = 20e6
 
 
