@@ -63,8 +63,8 @@ FROM (FROM query_table(_gower_name) LIMIT 0), (
     ))
 );
 
--- What Python gets of a value. duckgower/host/loader.py explains the digest.
-CREATE MACRO $gower._sent(_gower_value, _gower_wanted, _gower_doubtful) AS CASE
+-- A value, if Python needs it whole. duckgower/host/loader.py explains the digest.
+CREATE MACRO $gower._trimmed(_gower_value, _gower_wanted, _gower_doubtful) AS CASE
     WHEN NOT list_contains(_gower_wanted, alias(_gower_value)) THEN NULL
     WHEN typeof(_gower_value) IN ('VARCHAR', 'BLOB')
         AND list_contains(_gower_doubtful, alias(_gower_value))
@@ -74,27 +74,30 @@ CREATE MACRO $gower._sent(_gower_value, _gower_wanted, _gower_doubtful) AS CASE
     ELSE _gower_value
 END;
 
+-- What Python gets of a value. _trimmed takes long to plan, and spares little on a number or a
+-- flag. The first argument is the value again, which only chooses the overload and may be cast for
+-- that. A VARIANT would pass for a DOUBLE.
+CREATE MACRO $gower._sent
+    (_gower_type DOUBLE, _gower_value, _gower_wanted, _gower_doubtful) AS _gower_value,
+    (_gower_type BOOLEAN, _gower_value, _gower_wanted, _gower_doubtful) AS _gower_value,
+    (_gower_type VARIANT, _gower_value, _gower_wanted, _gower_doubtful)
+        AS $gower._trimmed(_gower_value, _gower_wanted, _gower_doubtful),
+    (_gower_type, _gower_value, _gower_wanted, _gower_doubtful)
+        AS $gower._trimmed(_gower_value, _gower_wanted, _gower_doubtful);
+
 -- Hands Python the rows of a numbered table, if the last step asked for them.
 CREATE MACRO $gower._send(_gower_name, _gower_side) AS TABLE
 SELECT max(_gower_load(
     _gower_handle, _gower_side, _gower_position,
-    $gower._plain(struct_pack(*COLUMNS(
-        * EXCLUDE (_gower_position, _gower_handle, _gower_wanted, _gower_doubtful)
-    )))
+    $gower._plain(struct_pack(*COLUMNS(* EXCLUDE (_gower_position, _gower_handle))))
 )) AS _gower_sent
 FROM (
-    -- _sent takes long to plan, so the columns after the first 500 go as they are.
-    SELECT
-        $gower._sent(
-            COLUMNS(lambda _gower_column, _gower_at:
-                _gower_at <= 501 AND NOT starts_with(_gower_column, '_gower_')
-            ),
-            _gower_wanted,
-            _gower_doubtful
-        ),
-        COLUMNS(lambda _gower_column, _gower_at:
-            _gower_at > 501 OR starts_with(_gower_column, '_gower_')
-        )
+    SELECT _gower_position, _gower_handle, $gower._sent(
+        COLUMNS(* EXCLUDE (_gower_position, _gower_handle, _gower_wanted, _gower_doubtful)),
+        COLUMNS(* EXCLUDE (_gower_position, _gower_handle, _gower_wanted, _gower_doubtful)),
+        _gower_wanted,
+        _gower_doubtful
+    )
     FROM query_table(_gower_name), (
         SELECT
             _gower_reply['result']['handle'] AS _gower_handle,
