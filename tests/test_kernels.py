@@ -170,6 +170,40 @@ def test_rows_with_nothing_in_common_are_not_all_scored(work, measure, kind, gap
     assert work["tied"] or measure == "upper_bound"
 
 
+@each_measure
+@pytest.mark.parametrize("kind", ["qualitative", "quantitative"])
+@pytest.mark.parametrize("extra", ["nothing", "number", "listed label"])
+def test_dummies_share_an_axis_and_lose_no_row(work, measure, kind, extra):
+    random, cells = np.random.default_rng(17), {"min": 0, "max": 1} if kind != "qualitative" else {}
+    sizes = (4, 5) if extra == "listed label" else (4, 30, 70)
+    labels = {size: random.zipf(1.5, size=3000) % size for size in sizes}
+    columns = {  # As usual in regression, one set leaves out a dummy.
+        f"d{size}_{at}": (labels[size] == at) * 1.0
+        for size in sizes
+        for at in range(size == 4, size)
+    }
+    entries = [Entry(name, kind, **cells) for name in columns]
+    if extra == "number":
+        columns["x"] = gapped(random, random.random(3000))
+        entries.append(Entry("x", "quantitative", min=0, max=1))
+    elif extra == "listed label":
+        columns["x"] = gapped(random, random.integers(900, size=3000))
+        entries.append(Entry("x", "qualitative"))
+    join = make_join(columns, entries, measure, left_rows=400)
+    assert join.index.axes["dummies"].sum() == sum(sizes) - 1
+    assert len(join.index.axes) <= len(sizes) + 2
+    assert_exact(join, k=5)
+    assert share_scored(work, join) < 0.1
+
+    # Left rows need not follow the rule: they may have several marks, other values and gaps.
+    values = join.left.values[: sum(sizes) - 1]
+    is_odd = random.random(values.shape) < random.choice([0.02, 0.3, 1], values.shape[1])
+    odd = [0, 1, 2, np.nan, np.nan, 0.3 if kind == "quantitative" else 3]
+    values[is_odd] = random.choice(odd, is_odd.sum())
+    values[:, ::12] = np.nan
+    assert_exact(join, k=5)
+
+
 def test_a_label_that_few_rows_share_leaves_the_splits_to_a_skewed_number(work):
     random = np.random.default_rng(15)
     columns = {"name": random.integers(30_000, size=20_000), "size": random.lognormal(0, 2, 20_000)}

@@ -1,7 +1,8 @@
 """Axes: rows as float32 numbers, from whose differences a lower bound on each d follows.
 
 Most rules have one axis, on which a difference of 1 is a distance of 1. A point has three. A set
-or a vector has one that tells only whether it is known, so the tree has no bound for it.
+or a vector has one that tells only whether it is known, so the tree has no bound for it. A set
+of dummies shares one.
 """
 
 import math
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Singles
+from duckgower.kernels.indexes.dummies import Dummies, find_dummies, mark_of
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.scoring.distances import level_rows
 from duckgower.measures import EARTH_RADIUS
@@ -23,6 +25,8 @@ AXIS = np.dtype(
         ("rule", np.int64),
         ("shape", np.int64),
         ("coordinate", np.int64),  # which of a point's three
+        ("dummies", np.int64),  # how many rules from `rule` on it stands for, if they are dummies
+        ("marks", np.int64),  # those of Dummies
         ("origin", np.float64),  # A value x lies at (x - origin)·scale.
         ("scale", np.float64),
         ("weight", np.float64),  # its part of the rule's weight; 0 for a constraint
@@ -93,6 +97,12 @@ def _cells(index: int, rule: Any) -> list[dict[str, float]]:
     return axes
 
 
+def _dummy_cells(index: int, rule: Any, dummies: Dummies) -> list[dict[str, float]]:
+    """They are indexed as a label. Rows with different marks differ in two of them."""
+    cells = {"rule": index, "shape": Shape.LABEL, "weight": 2 * rule["weight"], "power": 1}
+    return [cells | _label(rule)[0] | {"dummies": dummies.size, "marks": dummies.marks}]
+
+
 def _origin(axis: Any, right: Rows) -> float:
     """A typical value. Measured from there, most rows keep their precision in float32."""
     sample = right.values[axis["rule"], :: max(1, right.size // _ORIGIN_SAMPLE)]
@@ -105,7 +115,12 @@ def _origin(axis: Any, right: Rows) -> float:
 
 def axes_of(model: Model, right: Rows) -> Axes:
     """The axes of all rules, in order. Whoever builds an index fills in the last two fields."""
-    cells = [each for index, rule in enumerate(model.rules) for each in _cells(index, rule)]
+    cells: list[dict[str, float]] = []
+    found, index = find_dummies(model, right), 0
+    while index < len(model.rules):
+        rule, dummies = model.rules[index], found.get(index)
+        cells += _dummy_cells(index, rule, dummies) if dummies else _cells(index, rule)
+        index += dummies.size if dummies else 1
     axes = np.array([tuple(each.get(name, 0) for name in AXIS.names or ()) for each in cells], AXIS)
     axes["origin"] = [_origin(axis, right) for axis in axes]
     return axes
@@ -123,6 +138,13 @@ def _project(model: Model, axes: Axes, rows: Rows, start: int, stop: int, out: S
     for index in range(len(axes)):
         axis = axes[index]
         values, projected = rows.values[axis.rule, start:stop], out[index, start:stop]
+        if axis.dummies:
+            for dummy in range(axis.dummies):
+                values, mark = rows.values[axis.rule + dummy, start:stop], mark_of(axis, dummy)
+                for row in range(len(values)):
+                    before = projected[row] if dummy else np.nan
+                    projected[row] = dummy if values[row] == mark else before
+            continue
         if axis.shape != Shape.POINT and axis.shape != Shape.STEPS:
             for row in range(len(values)):
                 projected[row] = on_line(axis, values[row])

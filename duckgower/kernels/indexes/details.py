@@ -83,10 +83,9 @@ def is_listed(axis: Any, right: Rows) -> bool:
 def _detailed_rules(model: Model, axes: Axes) -> NDArray[Any]:
     found, listed, plane, byte = [], 0, 0, 0
     for shape in (Shape.LABEL, Shape.POINT, Shape.SET, Shape.VECTOR):
-        for rule in np.flatnonzero((model.rules["shape"] == shape) & (model.rules["weight"] > 0)):
-            axis = np.searchsorted(axes["rule"], rule)
-            if shape == Shape.LABEL and not axes["is_listed"][axis]:
-                continue
+        is_detailed = (axes["shape"] == shape) & (axes["is_listed"] | (shape != Shape.LABEL))
+        for axis in np.flatnonzero(is_detailed & (axes["weight"] > 0) & (axes["coordinate"] == 0)):
+            rule = axes["rule"][axis]
             found.append((rule, shape, axis, listed, plane, byte))
             listed, plane = listed + (shape in (Shape.LABEL, Shape.SET)), plane + _PLANES[shape]
             byte += byte_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0

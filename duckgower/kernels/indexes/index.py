@@ -105,7 +105,7 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
     for boxes in (leaves.bins, leaves.boxes):
         cover_levels(model, axes, boxes[:, :, HIGH])
     tree = build_tree(leaves, layout.first_blocks[:-1], layout.cuts)
-    axes["has_gaps"] = tree.gaps[-1] != 0
+    axes["has_gaps"] = (tree.gaps[-1] != 0) & (axes["dummies"] == 0)
     return Index(
         axes=axes,
         tree=tree,

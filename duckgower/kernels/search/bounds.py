@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Integers, Singles
 from duckgower.kernels.indexes.axes import STEEP, Axes, on_line
+from duckgower.kernels.indexes.dummies import mark_of
 from duckgower.kernels.indexes.leaves import HIGH, LOW
 from duckgower.kernels.indexes.tree import Tree
 from duckgower.kernels.jit import inlined, subroutine
@@ -57,6 +58,8 @@ TERM = np.dtype(
         ("share", np.float32),  # and takes this much weight from the overlap.
         ("is_absent", np.bool_),  # The query has an absent flag or an empty set.
         ("gap_distance", np.float64),  # The d of a gap that counts; infinite if it never does.
+        ("counted", np.float64),  # The weight that the limit may be spent on.
+        ("floor", np.float64),  # Of dummies: what every row costs, which the others leave out.
     ],
     align=True,
 )
@@ -134,6 +137,35 @@ def _set_gap_term(rule: Any, axis: Any, ends: tuple[float, float], measure: int,
 
 
 @inlined
+def _set_dummy_term(
+    axis: Any, weight: float, queries: Rows, query: int, measure: int, term: Any
+) -> int:
+    """The term of dummies of this weight each. Return how many of them the query knows.
+
+    A mark changes the distance of a row that has none. The least change is taken as it is, and
+    every other as the second least. That is exact if the query is marked once or never.
+    """
+    known, unmarked, best, least, second = 0, 0.0, -1, 0.0, 1.0
+    for dummy in range(axis.dummies):
+        value, mark, change = queries.values[axis.rule + dummy, query], mark_of(axis, dummy), 0.0
+        if value == value:
+            apart = min(abs(value - (1 - mark)), 1.0)
+            known, unmarked, change = known + 1, unmarked + apart, min(abs(value - mark), 1) - apart
+        if change < least:
+            second = min(second, least) if best >= 0 else second
+            best, least = dummy, change
+        else:
+            second = min(second, change)
+    # Against 0 or 1, a gap counts as 1 away in the lower bound, and as 0 in the upper.
+    gaps = axis.dummies - known if measure in (LOWER_BOUND, UPPER_BOUND) else 0
+    term.counted = weight * (known + gaps)
+    term.floor = weight * (unmarked + least + gaps * (measure == LOWER_BOUND))
+    term.low = term.high = best
+    term.slope, term.most, term.gap = axis.slope, weight * (second - least), -weight * least
+    return known
+
+
+@inlined
 def set_terms(
     model: Model,
     axes: Axes,
@@ -149,6 +181,10 @@ def set_terms(
     for index in range(len(axes)):
         axis, term = axes[index], terms[index]
         rule, value = model.rules[axis.rule], queries.values[axis.rule, query]
+        if axis.dummies:
+            count = _set_dummy_term(axis, rule.weight, queries, query, wanted.measure, term)
+            known, lightest = known + count * rule.weight, min(lightest, rule.weight)
+            continue
         ends = _inner_ends(model, rule, axis) if needs_ends else (0.0, 0.0)
         term.is_absent = rule.has_absence and value == 0
         if value == value or rule.compares_gaps:
@@ -181,10 +217,14 @@ def set_limit(model: Model, axes: Axes, measure: int, limit: float, terms: Terms
         if axis.weight == 0:
             term.slope, term.least, term.most, term.gap = STEEP, 0.0, _FORBIDDEN, _FORBIDDEN
             continue
+        if axis.dummies:
+            budget, savings = budget + term.counted * limit, savings - term.floor
+            continue
         # G′ takes a gap only where that raises the mean.
         is_optional = measure == CORRECTED and not model.rules[axis.rule].compares_gaps
         is_skipped = term.gap_distance > (limit if is_optional else 1.0)
         gap = axis.weight * (limit if is_skipped else term.gap_distance)
+        term.counted = axis.weight if term.most else 0.0
         if term.most == 0:
             savings += axis.weight * limit - gap
             term.least = term.gap = 0.0
@@ -257,7 +297,7 @@ def child_costs(
         cost = known_cost(axis, term, tree.boxes, at, scratch)
         if holders[index] != -1:
             cost = select(as_mask(holders[index]), cost, term.most)
-        if axis.has_gaps:
+        if axis.has_gaps or axis.dummies:
             has_gap = as_mask(tree.gaps[np.uint64(node), index])
             cost = select(has_gap, minimum(cost, term.gap), cost)
             is_all_gaps = load(tree.boxes, at + LOW * LANES) == np.inf

@@ -49,6 +49,8 @@ class _Work(NamedTuple):
     """[rules, 2]: where each of the query's lists starts and stops."""
     is_read: Flags
     """[rules]"""
+    has_gaps: Flags
+    """[rules]: among the right rows."""
     candidates: Integers
     """[DOUBLES]"""
     tile: Rows
@@ -182,7 +184,7 @@ def _search_lists(search: Search, first: int, stop: int, work: _Work) -> None:
                 break
             rows += _read_list(search, query, rule, known, (unread, max(shared, needed)), work)
             work.is_read[rule], unread = True, max(unread - rules[rule].weight, 0.0)
-            shared = max(shared - rules[rule].weight * search.index.axes[rule].has_gaps, unread)
+            shared = max(shared - rules[rule].weight * work.has_gaps[rule], unread)
         search.is_settled[query] = rows <= work.most_rows and collector.goals[query] > 0
         if not search.is_settled[query]:  # The tree starts afresh, but keeps the goal.
             collector.sizes[query] = 0
@@ -195,10 +197,11 @@ def search_lists(search: Search, right: Rows) -> int:
     is_suited = wanted.k != UNRANKED and wanted.measure != UPPER_BOUND
     if not (is_suited and len(search.index.label_lists.first_labels)):
         return 0
-    weights = search.model.rules["weight"]
+    weights, axes = search.model.rules["weight"], search.index.axes
     work = _Work(
         lists=np.empty((rules, 2), np.int64),
         is_read=np.empty(rules, np.bool_),
+        has_gaps=np.repeat(axes["has_gaps"], np.maximum(1, axes["dummies"])),
         candidates=np.empty(DOUBLES, np.int64),
         tile=new_tile(right),
         scores=new_scores(search.model),

@@ -61,7 +61,7 @@ def losing_ties(
         return 0
     worst, known = collector.records[worst_record(collector, query)], 0.0
     for at in range(len(index.axes)):
-        known += index.axes[at].weight if terms[at].most else 0.0
+        known += terms[at].counted
     # Ties go to the greater lower bound first. On labels, none is above the measure times `known`.
     step = steps.otherwise if worst[MEASURE] else steps.from_zero
     if step == 0 or worst[LOWER_BOUND] < worst[MEASURE] * known - 2 / DECIMALS:
