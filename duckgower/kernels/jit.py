@@ -12,6 +12,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 
 from duckgower.errors import GowerError
@@ -47,8 +48,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     has_announced = False
 
-    def load_overload(self, *arguments: Any) -> Any:
-        compiled = super().load_overload(*arguments)
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, and SciPy, which doubles the time of a
+        # process's first join. Stored code needs only the runtime.
+        rtsys.initialize(context)
+        compiled = None
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None and not _Cache.has_announced:
             _Cache.has_announced = True
             print("duckgower: compiling the kernels that this job needs", file=sys.stderr)
