@@ -19,6 +19,7 @@ from duckgower.kernels.search.batch import (
 )
 from duckgower.kernels.search.collector import UNRANKED, Wanted
 from duckgower.measures import MEASURES
+from duckgower.memory import release_memory
 from duckgower.rows import Model, Rows
 from duckgower.work import in_parallel
 
@@ -26,7 +27,7 @@ __all__ = ["Index", "Join", "Matches", "indexed", "nearest", "reaching"]
 
 MAX_TASK_ROWS = 1 << 16
 """The most left rows that a thread searches at a time. The more, the more alike they can be."""
-_MAX_TASK_RECORDS = 1 << 17  # and the most matches that it keeps for them
+_MAX_TASK_RECORDS = 1 << 16  # and the most matches that it keeps for them
 _FIRST_TASK_WORK = 4e9  # values compared, if nothing is pruned
 _TASK_SECONDS = 0.25  # Later tasks are sized to take this long, so that results keep coming.
 _TASKS_PER_THREAD = 3  # So that no thread is left with much to do when the others are done.
@@ -34,6 +35,7 @@ _TASKS_WORTH_SORTING = 8  # With fewer, each task reads most of the index howeve
 _INDEX_BYTES_WORTH_SORTING = 1 << 20  # A smaller index stays in the cache anyway.
 _SORTED_ROWS = 1 << 19  # at a time, between two chances to stop
 
+_VALUES_WORTH_RELEASING = 8e6  # For fewer, taking the memory back costs more than it saves.
 _FEW_LEFT_ROWS = 24  # Indexing a row costs about as much as scoring it this many times.
 _FEW_RIGHT_ROWS = 64  # Bounding a query's costs takes about as long as scoring so many rows.
 _SMALL_JOIN = 2e6  # So many values are scored in the millisecond that any index takes.
@@ -70,7 +72,9 @@ class Join:
 
 def indexed(model: Model, right: Rows, threads: int) -> Index | None:
     """An index of the right rows, which any number of joins and threads may share."""
-    return build_index(model, right, threads) if right.size and len(model.rules) else None
+    if right.values.size > _VALUES_WORTH_RELEASING:
+        release_memory()  # The tables as they were read are gone, and the index needs their room.
+    return build_index(model, right, threads) if right.values.size else None
 
 
 def _is_worth_an_index(join: Join) -> bool:
@@ -151,7 +155,7 @@ def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) ->
     if not (rows and join.right.size and join.model.rules["weight"].any()):
         return
     if join.index is None and _is_worth_an_index(join):
-        join = replace(join, index=build_index(join.model, join.right, join.threads))
+        join = replace(join, index=indexed(join.model, join.right, join.threads))
     measure = MEASURES.index(join.measure)
     wanted = Wanted(k, measure, float(join.min_overlap), join.overlap_of_fuller)
     work = join.right.size * join.right.numbers_per_row

@@ -1,5 +1,6 @@
 """The host process is never crashed, hung or filled up."""
 
+import platform
 import sys
 import threading
 import time
@@ -169,6 +170,34 @@ def test_a_huge_pairs_result_streams_to_a_file_under_a_memory_cap(tmp_path):
 def store_wide(con, attributes):
     columns = {f"x{n}": [0, 1 + n % 2, 4] for n in range(attributes)}
     store(con, "t", pa.table({"id": [1, 2, 3]} | columns))
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other heaps cannot be trimmed")
+def test_freed_chunks_go_back_to_the_system():
+    code = """
+        from pathlib import Path
+        import numpy as np
+        from duckgower.memory import release_memory
+        pages = lambda: int(Path("/proc/self/statm").read_text().split()[1])
+        chunks = [np.ones(4096) for _ in range(6000)]
+        del chunks[:-1]
+        before = pages()
+        release_memory()
+        print(pages() / before)
+    """
+    assert float(run_python(code)) < 0.7
+
+
+def test_stored_kernels_run_without_the_rest_of_the_compiler():
+    code = """
+        import sys, duckgower
+        con = duckgower.connect()
+        con.execute("CREATE TABLE t AS SELECT sqrt(i) AS x FROM range(3000) t(i)")
+        print(con.execute("SELECT count(*) FROM gower.knn('t')").fetchall())
+        print("numba.np.linalg" in sys.modules)
+    """
+    run_python(code)
+    assert run_python(code).split() == ["[(15000,)]", "False"]
 
 
 def test_two_thousand_attributes_work(con):

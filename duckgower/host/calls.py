@@ -11,7 +11,6 @@ from duckgower.host.loader import Loader
 from duckgower.jobs.batches import Batch
 from duckgower.jobs.columns import check_names, guessed_columns, needed_columns
 from duckgower.jobs.request import parse_request
-from duckgower.jobs.sampling import release_memory
 from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.gaps import find_markers
 from duckgower.schema.identifiers import is_free_text
@@ -21,7 +20,6 @@ _SHARE_OF_LIMIT = 1 / 6
 buffers then stay within half of it."""
 _RESERVED_BYTES = 1.4e9  # Half of this goes to Python, Numba and what allocators keep back.
 _LEAST_ALLOWANCE = 64e6  # Less would save little beside the interpreter.
-_ROWS_WORTH_RELEASING = 200_000  # For fewer, taking the memory back costs more than it saves.
 
 
 class NeedsWholeText(Exception):
@@ -120,9 +118,6 @@ class Call:
             return segmented
         tables = [loader.table() for loader in loaders]
         batches: Iterator[Batch] = self._module.run(self.request, tables[0], tables[-1])
-        del tables
-        if right.outline.rows > _ROWS_WORTH_RELEASING:
-            release_memory()  # The index is about to need the room.
         return batches
 
 

@@ -18,6 +18,7 @@ from duckgower.database import evaluate
 from duckgower.jobs.columns import compared_names
 from duckgower.jobs.prepare import fitted_entries
 from duckgower.jobs.request import Request
+from duckgower.memory import release_memory
 from duckgower.reading.columns import Column, among
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.entry import Entry
@@ -47,12 +48,6 @@ class Stored(Protocol):
     def row_bytes(self) -> float: ...
 
     def read(self, start: int, stop: int, only: Collection[str] | None = None) -> Table: ...
-
-
-def release_memory() -> None:
-    """Give freed memory back to the system. Each allocator would keep it for its own use."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
 
 
 def segments(table: Stored, extra_row_bytes: float = 0) -> list[range]:

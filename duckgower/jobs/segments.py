@@ -13,9 +13,10 @@ import numpy as np
 from duckgower.arrays import Flags, Floats
 from duckgower.jobs.prepare import encoded, prepare
 from duckgower.jobs.request import Request
-from duckgower.jobs.sampling import Stored, fit_stored, release_memory, segments
+from duckgower.jobs.sampling import Stored, fit_stored, segments
 from duckgower.joins import Join, Matches, nearest, reaching
 from duckgower.measures import COMPARED, LOWER_BOUND
+from duckgower.memory import release_memory
 from duckgower.reading.tables import Table
 
 _MEASURE, _RIGHT = COMPARED + 1, COMPARED + 2
