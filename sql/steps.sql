@@ -5,11 +5,16 @@
 CREATE MACRO $gower._numbered(_gower_name) AS TABLE
 SELECT row_number() OVER () - 1 AS _gower_position, * FROM query($gower._table(_gower_name));
 
--- A numbered table as the two columns _gower_position and _gower_row, which is a struct.
+-- A position as the key of a join. DuckDB serves an inner join on up to a million keys from a plain
+-- array, several times as fast as from a hash table, but only if their range has a hole.
+CREATE MACRO $gower._key(_gower_position)
+    AS CASE WHEN _gower_position > 0 THEN _gower_position ELSE _gower_position - 1 END;
+
+-- A numbered table as the two columns _gower_key and _gower_row, which is a struct.
 CREATE MACRO $gower._rows(_gower_name) AS TABLE
--- DuckDB drops a struct's unused fields at a SELECT that only passes it on. This one, which the
--- abs keeps from being optimised away, lets that happen before a join copies the rows.
-SELECT abs(_gower_position) AS _gower_position, _gower_row
+-- DuckDB drops a struct's unused fields at a SELECT that only passes it on. This one lets that
+-- happen before a join copies the rows.
+SELECT $gower._key(_gower_position) AS _gower_key, _gower_row
 FROM (
     SELECT _gower_position, struct_pack(*COLUMNS(* EXCLUDE (_gower_position))) AS _gower_row
     FROM query_table(_gower_name)
@@ -170,10 +175,11 @@ END AS _gower_step
 FROM _gower_steps;
 
 -- Runs a job whose results are pairs of positions, and puts the rows beside each result.
--- `_gower_per_row` is a guess at the number of results for each left row.
+-- `_gower_per_row` is a guess at the number of results for each left row. With `_gower_may_lack`, a
+-- result may name no right row.
 CREATE MACRO $gower._paired(
     _gower_job, _gower_left_name, _gower_right_name, _gower_schema_name, _gower_arguments,
-    _gower_keys := [], _gower_per_row := 2
+    _gower_keys := [], _gower_per_row := 2, _gower_may_lack := false
 ) AS TABLE
 WITH
 _gower_left AS MATERIALIZED (FROM $gower._numbered(_gower_left_name)),
@@ -196,13 +202,17 @@ _gower_found AS (
         LIMIT (SELECT 0)
     )
 ),
--- The abs keeps this a step of its own. Otherwise a WHERE that compares the two rows would let the
--- planner start by joining the two tables, which takes left × right.
-_gower_partnered AS (
-    SELECT abs(_gower_result['left_position']) AS _gower_left_position, _gower_result, _gower_row
+_gower_keyed AS (
+    SELECT $gower._key(_gower_result['right_position']) AS _gower_key, _gower_result
     FROM _gower_found
-    LEFT JOIN $gower._rows('_gower_right') ON _gower_position = _gower_result['right_position']
+),
+_gower_always AS (FROM _gower_keyed JOIN $gower._rows('_gower_right') USING (_gower_key)),
+_gower_maybe AS (FROM _gower_keyed LEFT JOIN $gower._rows('_gower_right') USING (_gower_key)),
+-- The new key keeps this a step of its own. Otherwise a WHERE that compares the two rows would let
+-- the planner start by joining the two tables, which takes left × right.
+_gower_partnered AS (
+    SELECT $gower._key(_gower_result['left_position']) AS _gower_key, _gower_result, _gower_row
+    FROM query_table(if(_gower_may_lack, '_gower_maybe', '_gower_always'))
 )
 SELECT _gower_lefts._gower_row AS left_row, _gower_partnered._gower_row AS right_row, _gower_result
-FROM _gower_partnered
-LEFT JOIN $gower._rows('_gower_left') _gower_lefts ON _gower_position = _gower_left_position;
+FROM _gower_partnered JOIN $gower._rows('_gower_left') _gower_lefts USING (_gower_key);

@@ -114,8 +114,23 @@ def test_a_join_may_stand_in_a_correlated_subquery(con, source):
 def test_few_matches_are_not_looked_up_in_a_hash_table_of_a_large_right_table(con):
     create(con, r="SELECT i AS id, i * 3 AS x FROM range(400_000) t(i)", l="FROM r LIMIT 1")
     query = "SELECT right_row.id FROM gower.knn('l', 'r', k := 2)"
-    assert re.search(r'Join Type": ?"RIGHT', rows(con, f"EXPLAIN (FORMAT json) {query}")[0][1])
+
+    def hashed(node):
+        if node["name"].strip() == "HASH_JOIN":
+            yield json.dumps(node["children"][1])
+        for child in node["children"]:
+            yield from hashed(child)
+
+    (plan,) = json.loads(rows(con, f"EXPLAIN (FORMAT json) {query}")[0][1])
+    assert any("_gower_take" in each or "UNNEST" in each for each in hashed(plan))
     assert sorted(rows(con, query)) == [(0,), (1,)]
+
+
+@pytest.mark.parametrize("tables", ["'none'", "'none', 'one'", "'one', 'none'"])
+@pytest.mark.parametrize("job", ["knn", "pairs", "match"])
+def test_bad_arguments_are_refused_for_an_empty_table_too(con, job, tables):
+    create(con, one="SELECT 1 AS x", none="FROM one LIMIT 0")
+    assert "threshold" in refusal(con, f"FROM gower.{job}({tables}, threshold := 7)")
 
 
 @pytest.mark.parametrize("end", [lambda con: con.execute("SELECT 1"), lambda con: con.close()])

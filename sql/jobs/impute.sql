@@ -13,7 +13,9 @@ _gower_right AS NOT MATERIALIZED (
 ),
 -- A donor's row is turned into text once, however many gaps it fills.
 _gower_given AS (
-    SELECT _gower_fill['right_position'] AS _gower_position, list(_gower_fill) AS _gower_gifts
+    SELECT
+        $gower._key(_gower_fill['right_position']) AS _gower_key,
+        list(_gower_fill) AS _gower_gifts
     FROM (
         SELECT unnest(_gower_step['impute']) AS _gower_fill
         FROM $gower._steps('impute', right_table IS NULL, schema, {
@@ -25,7 +27,7 @@ _gower_given AS (
 ),
 _gower_donors AS (
     SELECT _gower_gifts, unnest(_gower_row)
-    FROM _gower_given JOIN $gower._rows('_gower_right') USING (_gower_position)
+    FROM _gower_given JOIN $gower._rows('_gower_right') USING (_gower_key)
 ),
 -- Fills of different columns share a map, so they travel as text.
 _gower_texts AS (
@@ -41,7 +43,7 @@ _gower_texts AS (
 ),
 _gower_filled AS (
     SELECT
-        _gower_fill['left_position'] AS _gower_position,
+        $gower._key(_gower_fill['left_position']) AS _gower_key,
         map(
             list(_gower_fill['left_column']), list(coalesce(_gower_fill['text'], _gower_donated))
         ) AS _gower_fills
@@ -52,18 +54,18 @@ _gower_filled AS (
 SELECT list_extract(
     list_value(
         cast_to_type(
-            _gower_fills[alias(COLUMNS(* EXCLUDE (_gower_position, _gower_fills)))],
-            COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
+            _gower_fills[alias(COLUMNS(* EXCLUDE (_gower_key, _gower_fills)))],
+            COLUMNS(* EXCLUDE (_gower_key, _gower_fills))
         ),
-        COLUMNS(* EXCLUDE (_gower_position, _gower_fills))
+        COLUMNS(* EXCLUDE (_gower_key, _gower_fills))
     ),
-    if(_gower_fills[alias(COLUMNS(* EXCLUDE (_gower_position, _gower_fills)))] IS NULL, 2, 1)
+    if(_gower_fills[alias(COLUMNS(* EXCLUDE (_gower_key, _gower_fills)))] IS NULL, 2, 1)
 )
 FROM (
     -- A column of bare NULLs has no type that could hold a fill, so it becomes text.
-    SELECT _gower_position, _gower_fills, unnest(replace_type(_gower_row, NULL, ''::VARCHAR))
-    FROM $gower._rows('_gower_left') LEFT JOIN _gower_filled USING (_gower_position)
+    SELECT _gower_key, _gower_fills, unnest(replace_type(_gower_row, NULL, ''::VARCHAR))
+    FROM $gower._rows('_gower_left') LEFT JOIN _gower_filled USING (_gower_key)
 )
-ORDER BY _gower_position ASC;
+ORDER BY _gower_key ASC;
 COMMENT ON MACRO TABLE $gower.impute IS
     'The left table with each gap filled from the k nearest rows that have that column.';

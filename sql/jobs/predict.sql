@@ -21,7 +21,7 @@ FROM (
         'target': target, 'method': method, 'k': k, 'min_overlap': min_overlap,
         'exclude': "exclude",
         'measure': coalesce(measure, if(method ILIKE '%deodata%', 'lower_bound', 'similarity'))
-    })
+    }, _gower_may_lack := true)
 );
 COMMENT ON MACRO TABLE $gower.predict IS
     'Predicts a column for each left row from the most similar right rows, or from the other rows.';
