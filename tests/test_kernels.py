@@ -212,6 +212,30 @@ def test_a_label_that_few_rows_share_leaves_the_splits_to_a_skewed_number(work):
     assert share_scored(work, join) < 0.04
 
 
+@each_measure
+@pytest.mark.parametrize("k", [1, 5, 300])
+@pytest.mark.parametrize("if_missing", ["skip", "compare"])
+def test_lookalikes_that_share_no_label_are_not_all_scored(
+    monkeypatch, work, measure, k, if_missing
+):
+    random = np.random.default_rng(18)
+    columns = {
+        "customer": gapped(random, random.integers(5000, size=12_000)),
+        "product": gapped(random, random.zipf(1.1, size=12_000) % 3000),
+        "quantity": gapped(random, random.integers(3, size=12_000)),
+        "shop": random.integers(2, size=12_000),
+    }
+    entries = [
+        Entry(name, "qualitative", if_missing=if_missing) for name in ("customer", "product")
+    ]
+    entries.append(Entry("quantity", "quantitative", 3, min=0, max=2))
+    join = make_join(columns, entries, measure, left_rows=200, keys=["shop"])
+    found = listed(joins.nearest(join, k))
+    assert k > 5 or share_scored(work, join) < 0.005
+    monkeypatch.setattr(joins, "_SMALL_JOIN", 1e12)
+    assert found == listed(joins.nearest(replace(join, index=None), k))
+
+
 def test_seeds_leave_few_rows_to_score(work):
     values = dict(zip("xyz", np.random.default_rng(12).random((3, 30_000)), strict=True))
     entries = [Entry(name, "quantitative", min=0, max=1) for name in values]

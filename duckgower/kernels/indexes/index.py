@@ -13,6 +13,7 @@ from duckgower.kernels.indexes.details import Details, build_details, is_listed,
 from duckgower.kernels.indexes.labels import LabelLists, build_label_lists
 from duckgower.kernels.indexes.layout import TASK_ROWS, lay_out
 from duckgower.kernels.indexes.leaves import HIGH, build_leaves
+from duckgower.kernels.indexes.lookalikes import Lookalikes, find_lookalikes
 from duckgower.kernels.indexes.splits import Order
 from duckgower.kernels.indexes.tree import Tree, build_tree
 from duckgower.kernels.indexes.twins import first_twins, next_twins
@@ -39,6 +40,7 @@ class Index(NamedTuple):
     """These two are those of Leaves."""
     details: Details
     label_lists: LabelLists
+    lookalikes: Lookalikes
     starts: Integers
     """[blocks + 1]: where each block's rows start in `rows`."""
     rows: Floats
@@ -113,6 +115,7 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
         codes=leaves.codes,
         details=details,
         label_lists=build_label_lists(model, right, layout.order, details),
+        lookalikes=find_lookalikes(right, axes, layout, tree),
         starts=layout.block_starts,
         rows=_row_by_row(right, layout.order, next_twin, threads),
         next_twin=next_twin,

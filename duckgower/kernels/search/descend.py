@@ -12,7 +12,7 @@ from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.search.bounds import child_costs, set_limit, set_terms
 from duckgower.kernels.search.candidates import limit_of, score_candidates
 from duckgower.kernels.search.collector import has_overflowed
-from duckgower.kernels.search.refine import Scan, find_labels, refined_costs
+from duckgower.kernels.search.refine import Scan, contending_rows, find_labels, refined_costs
 from duckgower.kernels.search.scan import (
     BARS,
     COSTS,
@@ -101,8 +101,9 @@ def _scan_leaf(
 
     Any whose bit is set in `best` goes first. It wins the seeds if codes cannot tell rows apart.
     """
-    index, collector, counts = search.index, search.collector, work.counts[0]
+    model, index, queries, collector = search.model, search.index, search.queries, search.collector
     slot, terms, tables = work.slots[query % LANES], work.terms[query % LANES], work.tables
+    costs, counts = tables[COSTS], work.counts[0]
     per_cost = units_per_cost(len(index.axes), work.heaviest, slot.budget)
     allowance = int(MOST_UNITS if slot.is_seeding else slot.budget * per_cost)
     tabulate(index.axes, terms, index.bins, leaf, per_cost, tables, work.scratch)
@@ -113,7 +114,7 @@ def _scan_leaf(
         lane = lowest_bit(pending & best or pending)
         block, pending = first_block + lane, pending ^ 1 << lane
         counts.blocks += 1
-        units = row_costs(tables[COSTS], index.codes, block)
+        units = row_costs(costs, index.codes, block)
         rows = bits(units <= allowance)
         if not rows:
             continue
@@ -125,17 +126,10 @@ def _scan_leaf(
             counts.refined += 1
             scan = Scan(query, leaf, block, lane, followers, per_cost, allowance)
             units = refined_costs(
-                search.model,
-                index,
-                search.queries,
-                terms,
-                tables[COSTS],
-                scan,
-                units,
-                work.refiner,
-                work.multiplier,
+                model, index, queries, terms, costs, scan, units, work.refiner, work.multiplier
             )
             rows &= bits(units <= allowance)
+            rows &= contending_rows(index, queries, collector.wanted.k, scan, work.refiner)
         if slot.is_seeding:
             is_better = as_mask(rows) & (units < best_units)
             best_units = select(is_better, units, best_units)
@@ -165,7 +159,7 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
     index, tree, counts = search.index, search.index.tree, work.counts[0]
     slot, terms = work.slots[query % LANES], work.terms[query % LANES]
     has_bars = tabulate_overlap(index.axes, terms, slot.may_lack, work.tables)
-    depth, step, leaves, best = 0, work.path[0], 0, 0
+    depth, step, leaves, best, k = 0, work.path[0], 0, 0, search.collector.wanted.k
     step.node, step.pending, step.limit = top, first_lanes(tree.children[top]), np.inf
     while depth >= 0:
         step = work.path[depth]
@@ -183,7 +177,9 @@ def _descend(search: Search, work: Workspace, query: int, top: int) -> None:
             )
         # Costs hold for one limit only, so a node is bounded again under a tighter one.
         if step.limit != slot.limit:
-            find_labels(index, search.queries, query, step.node, work.refiner)
+            contenders = find_labels(index, search.queries, query, k, step.node, work.refiner)
+            if step.pending & contenders or not slot.is_seeding:  # Seeding must reach a leaf.
+                step.pending &= contenders
             costs = child_costs(
                 tree, index.axes, terms, step.node, work.holders, slot.may_lack, work.scratch
             )

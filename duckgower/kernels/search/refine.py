@@ -17,6 +17,7 @@ from duckgower.kernels.indexes.axes import POINT_SCALE
 from duckgower.kernels.indexes.details import Details, plane_of
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.leaves import GAP
+from duckgower.kernels.indexes.lookalikes import MOST_EARLIER
 from duckgower.kernels.indexes.postings import lists_from, postings_in
 from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
@@ -86,26 +87,63 @@ def new_refiner(details: Details, holders: Integers) -> Refiner | None:
 
 
 @inlined
-def find_labels(index: Index, queries: Rows, query: int, node: int, work: Refiner | None) -> None:
-    """Fill in the holders among a node's children, and for a leaf also the hits."""
+def _unbeaten(earlier: Bytes, at: int, k: int) -> int:
+    """As bits, the lanes with fewer than k earlier lookalikes."""
+    return int(bits(load(earlier, at * LANES) <= min(k - 1, MOST_EARLIER))) if len(earlier) else -1
+
+
+@inlined
+def find_labels(
+    index: Index, queries: Rows, query: int, k: int, node: int, work: Refiner | None
+) -> int:
+    """Fill in the holders among a node's children, and for a leaf also the hits. Return, as bits,
+    the children with a row that its lookalikes do not keep out of the top k."""
     if work is None:
-        return
+        return -1
     postings, tree, first = index.details.postings, index.tree, index.tree.first_child[node]
+    contenders = _unbeaten(index.lookalikes.of_children, node, k)
     for detailed in index.details.rules:
         value, holders = queries.values[detailed.rule, query], 0
-        if detailed.shape != Shape.LABEL or value != value or first >= tree.leaves <= node:
-            holders = -1
-        elif node < tree.leaves:
+        if detailed.shape != Shape.LABEL or value != value:
+            work.holders[detailed.axis] = -1
+            continue
+        if node < tree.leaves:
             start, stop = postings_in(postings, detailed.listed, int(value), node)
             for posting in range(np.uint64(start), np.uint64(stop)):
                 work.hits[detailed.listed, postings.blocks[posting]] = postings.rows[posting]
                 holders |= 1 << postings.blocks[posting]
-        else:
+        elif first < tree.leaves:
             start, stop = lists_from(postings, detailed.listed, int(value), first)
             while start < stop and postings.lists[start].leaf < first + tree.children[node]:
                 holders |= 1 << (postings.lists[start].leaf - first)
                 start += 1
-        work.holders[detailed.axis] = holders
+        else:
+            holders = -1
+        work.holders[detailed.axis], contenders = holders, contenders | holders
+    return contenders
+
+
+@inlined
+def _hits(detailed: Any, lane: int, work: Refiner) -> int:
+    """As bits, the rows that have the query's label, in one block of the leaf at hand."""
+    return int(work.hits[detailed.listed, lane] * (work.holders[detailed.axis] >> lane & 1))
+
+
+@inlined
+def contending_rows(index: Index, queries: Rows, k: int, scan: Scan, work: Refiner | None) -> int:
+    """As bits, the rows of a block that their lookalikes do not keep out of the top k."""
+    if work is None:
+        return -1
+    earlier, sharers = index.lookalikes.of_rows, 0
+    first = scan.block * earlier.shape[1]
+    rows = _unbeaten(earlier, first, k)
+    for detailed in index.details.rules:
+        value = queries.values[detailed.rule, scan.query]
+        if detailed.shape == Shape.LABEL and value == value:
+            hits = _hits(detailed, scan.lane, work)
+            rows |= hits & (sharers | _unbeaten(earlier, first + 1 + detailed.listed, k))
+            sharers |= hits
+    return rows
 
 
 @inlined
@@ -175,8 +213,7 @@ def refined_costs(
         whole = min(rule.weight * per_cost, MOST_UNITS)
         counted = convert(entries_of(tables, index.codes, block, detailed.axis), np.uint16)
         if detailed.shape == Shape.LABEL:
-            hits = work.hits[detailed.listed, lane] * (work.holders[detailed.axis] >> lane & 1)
-            units = select(as_mask(hits), 0, repeat(np.uint16(whole)))
+            units = select(as_mask(_hits(detailed, lane, work)), 0, repeat(np.uint16(whole)))
         else:
             if detailed.shape == Shape.SET:
                 size = queries.offsets[int(value) + 1] - queries.offsets[int(value)]
