@@ -2,8 +2,8 @@
 
 To a query that shares none of these labels with a row, each earlier lookalike of that row is at
 least as near, and wins a tie. So a row with k earlier lookalikes is among the top k only of queries
-that share a label with it. The same holds for a query that shares just one label, and the lookalikes
-that have that label too. Without this, every one of thousands of lookalikes would be scored.
+that share a label with it. The same holds for a query that shares just one label, and for the
+lookalikes that have that label too. Without this, each of thousands of them would be scored.
 """
 
 from collections.abc import Iterator
