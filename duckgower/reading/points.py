@@ -1,7 +1,6 @@
 """Reads places on the Earth, from a struct of degrees or from a GEOMETRY."""
 
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -99,7 +98,10 @@ def _fill_units(degrees: Floats, units: Floats, part: slice) -> None:
     np.sin(latitudes, out=units[part, 2])
 
 
-def _on_sphere(degrees: Floats, threads: int) -> tuple[Floats, Floats]:
+def unit_vectors(column: Column, threads: int) -> tuple[Floats, Floats]:
+    """Each row's index among the distinct points, or NaN; and those points as [points, 3], which
+    are vectors of length 1 from the centre of the Earth."""
+    degrees = _degrees(column)
     indexes, is_known = np.full(degrees.shape[1], np.nan), np.isfinite(degrees).all(axis=0)
     degrees = degrees if is_known.all() else degrees.compress(is_known, axis=1)
     latitudes, longitudes = degrees
@@ -115,15 +117,3 @@ def _on_sphere(degrees: Floats, threads: int) -> tuple[Floats, Floats]:
     parts = (slice(start, start + _PART) for start in range(0, len(units), _PART))
     list(in_parallel(partial(_fill_units, distinct, units), parts, threads))
     return indexes, units
-
-
-_READ: WeakKeyDictionary[Column, tuple[Floats, Floats]] = WeakKeyDictionary()
-"""Fitting and encoding both need a column's points, so they are kept for as long as it lives."""
-
-
-def unit_vectors(column: Column, threads: int) -> tuple[Floats, Floats]:
-    """Each row's index among the distinct points, or NaN; and those points as [points, 3], which
-    are vectors of length 1 from the centre of the Earth. Neither may be changed."""
-    if column not in _READ:
-        _READ[column] = _on_sphere(_degrees(column), threads)
-    return _READ[column]
