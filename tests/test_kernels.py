@@ -12,7 +12,7 @@ import pytest
 from duckgower import joins
 from duckgower.encoding import encode
 from duckgower.kernels import jit
-from duckgower.kernels.indexes.twins import first_twins, next_twins
+from duckgower.kernels.indexes.twins import distinct, next_twins
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.kernels.search import batch, vectors, workspace
 from duckgower.measures import MEASURES
@@ -368,9 +368,10 @@ def test_identical_left_rows_keep_their_own_thresholds():
 
 
 def test_twins_are_rows_that_agree_in_every_value():
-    first = first_twins(np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]]))
-    assert first.tolist() == [0, 1, 2, 0, 2, 0]
-    assert next_twins(first).tolist() == [3, -1, 4, 5, -1, -1]
+    twins = distinct(np.array([[1, 1, np.nan, 1, np.nan, 1], [2, 3, 2, 2, 2, 2]]))
+    assert twins.first.tolist() == [0, 1, 2]
+    assert twins.group.tolist() == [0, 1, 2, 0, 2, 0]
+    assert next_twins(twins).tolist() == [3, -1, 4, 5, -1, -1]
 
 
 def test_repeated_points_are_kept_once():

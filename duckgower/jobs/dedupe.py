@@ -6,8 +6,8 @@ import numpy as np
 
 from duckgower.arrays import Floats, Integers
 from duckgower.jobs.batches import Batch
-from duckgower.jobs.distinct import distinct
 from duckgower.jobs.request import Request
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.linkage.candidates import SEARCH_SHARE, Search
 from duckgower.linkage.groups import group
 from duckgower.linkage.records import Records
@@ -47,12 +47,12 @@ def run(request: Request, left: Table, right: Table) -> Iterator[Batch]:
     similarities = _nearest_fellows(records, labels)
     similarities[copied[does_merge]] = 1.0
     is_apart = np.isin(record_of, copied[~does_merge])
-    _, sizes, entities = distinct(np.where(is_apart, -1 - rows, labels[record_of]))
+    entities = distinct(np.where(is_apart, -1 - rows, labels[record_of]))
     columns = {
         "left_position": rows,
         "right_position": rows,
-        "entity": entities + 1,
-        "size": sizes[entities],
+        "entity": entities.group + 1,
+        "size": entities.counts[entities.group],
         "similarity": similarities[record_of],
         "threshold": np.full(right.rows, threshold),
     }

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from duckgower.arrays import Flags, Floats, Integers
-from duckgower.jobs.distinct import distinct
 from duckgower.jobs.votes import NOBODY, Votes, ballots, nearest_others
 from duckgower.joins import Join, indexed, reaching
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.measures import DECIMALS
 from duckgower.rows import Rows
 from duckgower.runs import ranges, runs

@@ -10,13 +10,13 @@ from duckgower.arrays import Floats, Integers, to_arrow
 from duckgower.encoding import read_values
 from duckgower.errors import warn
 from duckgower.jobs.batches import Batch
-from duckgower.jobs.distinct import distinct
 from duckgower.jobs.donors import Donors
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request, choice
 from duckgower.jobs.spelling import spelled, texts_at
 from duckgower.jobs.votes import commonest, lower_median
 from duckgower.joins import Join
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table
 from duckgower.reading.text import text_array

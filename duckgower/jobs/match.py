@@ -8,10 +8,10 @@ from duckgower.arrays import Integers
 from duckgower.errors import GowerError, warn
 from duckgower.jobs.assignment import assign
 from duckgower.jobs.batches import Batch, score_columns
-from duckgower.jobs.distinct import Distinct, distinct
 from duckgower.jobs.prepare import prepare
 from duckgower.jobs.request import Request
 from duckgower.joins import Join, nearest
+from duckgower.kernels.indexes.twins import Distinct, distinct
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.measures import LOWER_BOUND, MEASURES, SIMILARITY
 from duckgower.reading.tables import Table

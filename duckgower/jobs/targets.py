@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from duckgower.arrays import Floats, Integers, to_numpy
 from duckgower.encoding import encode
 from duckgower.errors import GowerError
-from duckgower.jobs.distinct import distinct
 from duckgower.jobs.request import Request
 from duckgower.jobs.spelling import texts_at
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.reading.columns import Column
 from duckgower.reading.tables import Table, name_key
 from duckgower.schema.attributes import to_attributes

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Flags, Floats, Integers
-from duckgower.jobs.distinct import distinct
 from duckgower.joins import Join
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.measures import LOWER_BOUND, SIMILARITY
 from duckgower.rows import Rows
@@ -72,10 +72,10 @@ def _side(rules: NDArray[Any], rows: Rows) -> Side:
     for index, rule in enumerate(rules):
         hashes[index] = value_hashes(rule, rows, rows.values[index])
         whole = scrambled(whole ^ hashes[index])
-    firsts, _, record_of = distinct(whole)
-    hashes = hashes.take(firsts, axis=1)
+    twins = distinct(whole)
+    hashes = hashes.take(twins.first, axis=1)
     known = (hashes != GAP_HASH) | rules["compares_gaps"][:, None]
-    return Side(rows.take(firsts), record_of, hashes, known)
+    return Side(rows.take(twins.first), twins.group, hashes, known)
 
 
 class Records:

@@ -16,7 +16,7 @@ from duckgower.kernels.indexes.leaves import HIGH, build_leaves
 from duckgower.kernels.indexes.lookalikes import Lookalikes, find_lookalikes
 from duckgower.kernels.indexes.splits import Order
 from duckgower.kernels.indexes.tree import Tree, build_tree
-from duckgower.kernels.indexes.twins import first_twins, next_twins
+from duckgower.kernels.indexes.twins import distinct, next_twins
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
@@ -85,22 +85,21 @@ def _row_by_row(right: Rows, order: Order, next_twin: Order, threads: int) -> Fl
 def _survey(model: Model, axes: Axes, right: Rows, threads: int) -> tuple[Singles, Order, Order]:
     """The rows on the axes, the positions of the distinct ones, and each row's next twin."""
     projected = np.empty((len(axes), right.size), np.float32)
-    tasks: list[Callable[[], Any]] = [partial(first_twins, right.values)]
+    tasks: list[Callable[[], Any]] = [partial(distinct, right.values)]
     tasks += [
         partial(project, model, axes, right, part, projected) for part in _parts(right.size, 1)
     ]
-    first, *_ = in_parallel(lambda task: task(), tasks, threads)
-    distinct = np.flatnonzero(first == np.arange(right.size)).astype(np.int32)
-    return projected, distinct, next_twins(first)
+    twins, *_ = in_parallel(lambda task: task(), tasks, threads)
+    return projected, twins.first.astype(np.int32), next_twins(twins)
 
 
 def build_index(model: Model, right: Rows, threads: int) -> Index:
     """Index at least one row."""
     axes = axes_of(model, right)
     axes["is_listed"] = [is_listed(axis, right) for axis in axes]
-    projected, distinct, next_twin = _survey(model, axes, right, threads)
+    projected, firsts, next_twin = _survey(model, axes, right, threads)
     fitting = _LEAF_VECTOR_BYTES // (LANES * max(1, vector_bytes(model)))
-    layout = lay_out(axes, projected, distinct, min(max(fitting, _FEWEST_BLOCKS), LANES), threads)
+    layout = lay_out(axes, projected, firsts, min(max(fitting, _FEWEST_BLOCKS), LANES), threads)
     leaves = build_leaves(projected, layout, threads)
     details = build_details(model, right, axes, projected, layout, threads)
     del projected  # The rows below need the room.

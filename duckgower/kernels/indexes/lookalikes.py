@@ -15,7 +15,7 @@ from duckgower.arrays import Bytes, Integers
 from duckgower.kernels.indexes.axes import Axes
 from duckgower.kernels.indexes.layout import Layout
 from duckgower.kernels.indexes.tree import Tree
-from duckgower.kernels.indexes.twins import first_twins
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Rows
@@ -37,9 +37,9 @@ class Lookalikes(NamedTuple):
     """[nodes, LANES]: the fewest that any row below each child has in all."""
 
 
-def _count_earlier(firsts: Integers) -> Integers:
-    """For each row, how many earlier ones have the same first twin."""
-    keys, counts = np.sort(firsts << 32 | np.arange(len(firsts))), np.empty_like(firsts)
+def _count_earlier(groups: Integers) -> Integers:
+    """For each row, how many earlier ones are in its group."""
+    keys, counts = np.sort(groups << 32 | np.arange(len(groups))), np.empty_like(groups)
     counts[keys & 0xFFFF_FFFF] = place_in_run(keys >> 32)
     return counts.clip(max=MOST_EARLIER)
 
@@ -47,11 +47,11 @@ def _count_earlier(firsts: Integers) -> Integers:
 def _counts(right: Rows, listed: Integers) -> Iterator[Integers]:
     values = right.values.copy()
     values[listed] = np.isnan(values[listed])
-    firsts = first_twins(values)
-    yield (in_all := _count_earlier(firsts))
+    groups = distinct(values).group
+    yield (in_all := _count_earlier(groups))
     for rule in listed if len(listed) > 1 and in_all.max() == MOST_EARLIER else ():
         checkpoint()
-        yield _count_earlier(first_twins(np.vstack([firsts, right.values[rule]])))
+        yield _count_earlier(distinct(groups, right.values[rule]).group)
 
 
 def find_lookalikes(right: Rows, axes: Axes, layout: Layout, tree: Tree) -> Lookalikes:

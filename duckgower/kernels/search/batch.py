@@ -9,7 +9,7 @@ from duckgower.arrays import Floats, Integers, Singles
 from duckgower.kernels.indexes.axes import project
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.splits import split, splitter
-from duckgower.kernels.indexes.twins import first_twins
+from duckgower.kernels.indexes.twins import distinct
 from duckgower.kernels.jit import kernel
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.search.collector import RIGHT, UNRANKED, Wanted, grouped, new_collector
@@ -61,15 +61,6 @@ class Found(NamedTuple):
     sizes: Integers
 
 
-def _distinct(left: Rows, thresholds: Floats) -> tuple[Integers, Integers]:
-    """The rows that repeat no earlier one, and for each row the one that it repeats or is."""
-    if left.size == 1:
-        return np.zeros(1, np.int64), np.zeros(1, np.int64)
-    is_even = (thresholds == thresholds[0]).all()
-    first = first_twins(left.values if is_even else np.vstack([left.values, thresholds]))
-    return np.flatnonzero(first == np.arange(left.size)), first
-
-
 def _projected(model: Model, index: Index, left: Rows) -> Singles:
     projected = np.empty((len(index.axes), left.size), np.float32)
     project(model, index.axes, left, range(left.size), projected)
@@ -98,7 +89,9 @@ def search_batch(
     """Search the right rows through their index, or score a range of them. Unranked, the result
     is None if there are over MOST_MATCHES."""
     left = batch.rows
-    order, twins = _distinct(left, thresholds)
+    is_even = (thresholds == thresholds[0]).all()
+    twins = distinct(left.values) if is_even else distinct(left.values, thresholds)
+    order = twins.first
     if isinstance(among, Index):
         projected = _projected(model, among, left)
         if len(order) > LANES:  # Alike queries read the same leaves, which then stay in the cache.
@@ -115,7 +108,7 @@ def search_batch(
         return None
     query = np.empty(left.size, np.int64)
     query[order] = np.arange(len(order))
-    query, (records, starts) = query[twins], grouped(collector)
+    query, (records, starts) = query[twins.first][twins.group], grouped(collector)
     return Found(batch.positions, batch.first, records, starts[query], collector.sizes[query])
 
 
