@@ -128,6 +128,9 @@ def test_memory_stays_flat_over_a_hundred_joins_however_they_end():
         def held_after(rounds):
             for ending in [failed, limited, interrupted, dropped, complete] * rounds:
                 ending()
+            for thread in threading.enumerate():  # A stopped query's session lingers for a moment.
+                if thread.name.startswith("duckgower"):
+                    thread.join(10)
             gc.collect()
             return tracemalloc.get_traced_memory()[0] + pyarrow.total_allocated_bytes()
 
@@ -137,8 +140,7 @@ def test_memory_stays_flat_over_a_hundred_joins_however_they_end():
         """
     )
     halfway, finally_held = map(int, printed.split())
-    # A search holds 2 MB. The last few may linger, but a leak in any one ending would add ten.
-    assert finally_held - halfway < 4 * 2_000_000
+    assert finally_held - halfway < 2_000_000  # what a single search holds
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
