@@ -47,10 +47,25 @@ KINDS = [
 ]
 
 
+def add_dummies(random, size, columns, entries):
+    """One-hot columns, which the left rows alone may break the rule of."""
+    count = random.integers(3, 9)
+    labels, cells = random.zipf(1.4, size) % (count + random.integers(2)), KINDS[-1][0]
+    cells = {"kind": "quantitative", "min": 0, "max": 1} if random.integers(2) else cells
+    cells = cells | {"weight": random.choice([1, 0.2])}
+    for at in range(count):
+        values = (labels == at) * 1.0
+        values[:20] = np.where(random.random(20) < 0.3, random.choice([1, 2, np.nan]), values[:20])
+        columns[f"d{at}"] = pa.array(values, from_pandas=True)
+        entries.append(Entry(f"d{at}", **cells))
+
+
 def random_join(random):
-    kinds = KINDS[-2:] if random.random() < 0.2 else KINDS
+    kinds = [KINDS[-2:], [KINDS[1], KINDS[-1]], KINDS, KINDS, KINDS][random.integers(5)]
     columns, entries, limits, size = {}, [], {}, random.choice([300, 6000])
     is_plain = random.random() < 0.4
+    if random.random() < 0.3:
+        add_dummies(random, size, columns, entries)
     for number in range(random.integers(1, 6)):
         (cells, draw), name = kinds[random.integers(len(kinds))], f"x{number}"
         gaps = random.random(size) < random.choice([0, 0.1, 0.6])
