@@ -114,7 +114,7 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
         codes=leaves.codes,
         details=details,
         label_lists=build_label_lists(model, right, layout.order, details),
-        lookalikes=find_lookalikes(right, axes, layout, tree),
+        lookalikes=find_lookalikes(right, axes, layout, tree, threads),
         starts=layout.block_starts,
         rows=_row_by_row(right, layout.order, next_twin, threads),
         next_twin=next_twin,
