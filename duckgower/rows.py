@@ -1,12 +1,13 @@
 """Encoded rows and the rules for comparing them: what the encoder gives and the kernels take."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from duckgower.arrays import Floats, Integers
+from duckgower.schema.scales import Shape
 
 RULE = np.dtype(
     [
@@ -30,6 +31,24 @@ RULE = np.dtype(
 A rule of weight 0 is a constraint, which a pair must meet and a gap never does. A `match_on` key
 is a LABEL, and a `within` limit a LINE of unscaled numbers, or a POINT.
 """
+
+
+SCALE, IS_SINGLE, NUMBERS = range(3)
+"""Where the fields of a `vector_record` start, counted in float64."""
+
+
+def padded_width(width: int) -> int:
+    """Kernels read a vector eight numbers at a time, so zeros fill up the last eight."""
+    return width + -width % 8
+
+
+def vector_record(width: int, is_single: bool) -> np.dtype[np.void]:
+    """How a pool keeps a vector: its numbers, and the scale that brings them to length 1.
+
+    Most embeddings come as float32. Scaled, they would need twice the room to stay exact.
+    """
+    numbers = np.float32 if is_single else np.float64, padded_width(width)
+    return np.dtype([("scale", np.float64), ("is_single", np.float64), ("numbers", numbers)])
 
 
 class Model(NamedTuple):
@@ -68,7 +87,8 @@ class Rows(NamedTuple):
     members: NDArray[np.int32] = np.empty(0, np.int32)
     """Ascending within a set. Each attribute numbers its own members, as it would labels."""
     coordinates: Floats = np.empty(0)
-    """The value v of a point or vector stands for coordinates[v : v + width], of length 1."""
+    """The value v of a point stands for coordinates[v : v + 3], of length 1. That of a vector
+    stands for the `vector_record` that starts at coordinates[v]."""
 
     @property
     def size(self) -> int:
@@ -85,6 +105,16 @@ class Rows(NamedTuple):
     def largest_set(self) -> int:
         """The most members that a set or text in the pool has."""
         return int(np.diff(self.offsets).max())
+
+    def directions(self, rule: Any, values: Floats) -> Iterator[Floats]:
+        """Each coordinate in turn of some points or vectors, at length 1. None may be a gap."""
+        pool, starts, scales = self.coordinates, values.astype(np.int64), np.ones(1)
+        numbers: NDArray[Any] = pool
+        if rule["shape"] == Shape.VECTOR:
+            is_single, scales = pool[starts + IS_SINGLE].any(), pool[starts + SCALE]
+            numbers = pool.view(np.float32) if is_single else pool
+            starts = (starts + NUMBERS) * (pool.itemsize // numbers.itemsize)
+        return (numbers[starts + axis] * scales for axis in range(rule["width"]))
 
     def take(self, rows: Integers) -> "Rows":
         """Some of the rows. They share the pools."""

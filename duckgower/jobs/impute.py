@@ -76,8 +76,8 @@ def _codes(join: Join, rule: int) -> Floats:
     if not width:
         return np.asarray(values)
     known, codes = np.flatnonzero(~np.isnan(values)), values.copy()
-    coordinates = join.right.coordinates[values[known].astype(np.int64) + np.arange(width)[:, None]]
-    codes[known] = distinct(coordinates).group
+    coordinates = join.right.directions(join.model.rules[rule], values[known])
+    codes[known] = distinct(np.stack([*coordinates])).group
     return np.asarray(codes)
 
 

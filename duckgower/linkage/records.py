@@ -44,11 +44,9 @@ def value_hashes(rule: Any, rows: Rows, values: Floats) -> Hashes:
         totals = np.append(GAP_HASH, np.cumsum(scrambled(rows.members.astype(np.int64))))
         hashes = scrambled(np.diff(totals[rows.offsets]))[np.nan_to_num(values).astype(np.int64)]
     elif rule["shape"] in (Shape.POINT, Shape.VECTOR):
-        starts, hashes = values[~is_gap].astype(np.int64), np.zeros(len(values), np.uint64)
-        for axis in range(rule["width"]):
-            hashes[~is_gap] = scrambled(
-                hashes[~is_gap] ^ scrambled(rows.coordinates[starts + axis])
-            )
+        hashes = np.zeros(len(values), np.uint64)
+        for coordinate in rows.directions(rule, values[~is_gap]):
+            hashes[~is_gap] = scrambled(hashes[~is_gap] ^ scrambled(coordinate))
     else:
         hashes = scrambled(values + 0.0)  # The sum turns -0.0 into 0.0.
     return np.where(is_gap, GAP_HASH, hashes)

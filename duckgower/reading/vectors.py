@@ -1,4 +1,4 @@
-"""Reads lists of numbers as directions: vectors of length 1."""
+"""Reads lists of numbers as vectors, of which only the direction counts."""
 
 from collections.abc import Iterator
 
@@ -9,12 +9,13 @@ from duckgower.arrays import Flags, Floats, is_null, to_numpy
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
 from duckgower.reading.lists import list_sizes
+from duckgower.rows import vector_record
 from duckgower.work import in_parallel
 
 MAX_VECTOR_SIZE = 65_536
 """Several times the size of the largest embeddings in use."""
 
-_RUN_NUMBERS = 1 << 19  # 4 MB, so that a run stays in the cache while it is scaled.
+_RUN_NUMBERS = 1 << 19  # 4 MB, so that a run stays in the cache while it is measured.
 _SAFE_SQUARE = 1e200
 
 
@@ -59,14 +60,14 @@ def _check_sizes(lists: pa.Array, size: int) -> Flags:
     return sizes > 0
 
 
-def _copy(items: pa.Array, out: Floats) -> None:
-    """The numbers, with NaN for a NULL."""
+def _numbers(items: pa.Array) -> Floats:
+    """A copy, with NaN for a NULL."""
     if not pa.types.is_floating(items.type):
-        out[:] = Column("", [items]).numbers()
-        return
-    out[:] = to_numpy(items)
+        return Column("", [items]).numbers()
+    numbers = to_numpy(items).astype(np.float64)
     if items.null_count:
-        out[is_null(items)] = np.nan
+        numbers[is_null(items)] = np.nan
+    return numbers
 
 
 def _squared_lengths(vectors: Floats) -> Floats:
@@ -74,35 +75,39 @@ def _squared_lengths(vectors: Floats) -> Floats:
     return squares
 
 
-def _scale(vectors: Floats) -> Flags:
-    """Bring each vector to length 1 in place, and say which have a direction. Others become 0."""
+def _scales(vectors: Floats) -> Floats:
+    """What brings each vector to length 1, or 0 if it has no direction.
+
+    Near the ends of a DOUBLE's range, squares overflow or vanish. Such vectors are first brought
+    nearer to length 1 in place.
+    """
     squares = _squared_lengths(vectors)
-    # Near the ends of a DOUBLE's range, squares overflow or vanish. Such vectors are scaled twice.
     if (is_odd := ~((squares > 1 / _SAFE_SQUARE) & (squares < _SAFE_SQUARE))).any():
         odd = vectors[is_odd]
         peaks = np.abs(odd).max(axis=1, keepdims=True)
         has_direction = (peaks > 0) & (peaks < np.inf)
         vectors[is_odd] = odd = np.divide(odd, peaks, np.zeros_like(odd), where=has_direction)
         squares[is_odd] = _squared_lengths(odd)
-    known = squares > 0
-    vectors *= np.where(known, squares, 1)[:, None] ** -0.5
-    return known
+    return np.where(squares > 0, squares, np.inf) ** -0.5
 
 
 def read_vectors(column: Column, size: int, threads: int) -> tuple[Floats, Floats]:
-    """Where each row's vector starts, or NaN for a gap; and the vectors."""
+    """Where each row's vector starts, or NaN for a gap; and the pool that holds the vectors."""
     starts = np.full(len(column), np.nan)
     if not vector_size(column):
         return starts, np.empty(0)
-    coordinates = np.zeros(len(column) * size)
+    is_single = column.type.value_type == pa.float32()
+    records = np.zeros(len(column), vector_record(size, is_single))
+    pool = records.view(np.float64)
 
     def read(run: tuple[int, pa.Array]) -> None:
         first, lists = run
         rows = first + np.flatnonzero(_check_sizes(lists, size))
-        vectors = coordinates[first * size : (first + len(rows)) * size]
-        _copy(lists.flatten(), vectors)
-        known = _scale(vectors.reshape(-1, size))
-        starts[rows[known]] = size * (first + np.flatnonzero(known))
+        vectors, out = _numbers(lists.flatten()).reshape(-1, size), records[first:][: len(rows)]
+        out["scale"], out["is_single"] = _scales(vectors), is_single
+        out["numbers"][:, :size] = vectors
+        known = np.flatnonzero(out["scale"])
+        starts[rows[known]] = len(pool) // len(records) * (first + known)
 
     list(in_parallel(read, _runs(column, size), threads))
-    return starts, coordinates
+    return starts, pool

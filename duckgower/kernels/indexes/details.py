@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from duckgower.arrays import Bytes, Floats, Integers, Singles, aligned
 from duckgower.kernels.indexes.axes import Axes
-from duckgower.kernels.indexes.embeddings import byte_width, quantise_vectors
+from duckgower.kernels.indexes.embeddings import quantise_vectors
 from duckgower.kernels.indexes.layout import Layout
 from duckgower.kernels.indexes.postings import (
     Lists,
@@ -27,7 +27,7 @@ from duckgower.kernels.indexes.postings import (
 from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES, Lanes, load
-from duckgower.rows import Model, Rows
+from duckgower.rows import Model, Rows, padded_width
 from duckgower.schema.scales import Shape
 from duckgower.work import in_parallel
 
@@ -88,13 +88,13 @@ def _detailed_rules(model: Model, axes: Axes) -> NDArray[Any]:
             rule = axes["rule"][axis]
             found.append((rule, shape, axis, listed, plane, byte))
             listed, plane = listed + (shape in (Shape.LABEL, Shape.SET)), plane + _PLANES[shape]
-            byte += byte_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0
+            byte += padded_width(model.rules[rule]["width"]) if shape == Shape.VECTOR else 0
     return np.array(found, DETAILED)
 
 
 def vector_bytes(model: Model) -> int:
     """The bytes that one row's vectors take."""
-    return int(sum(map(byte_width, model.rules["width"][model.rules["shape"] == Shape.VECTOR])))
+    return int(sum(map(padded_width, model.rules["width"][model.rules["shape"] == Shape.VECTOR])))
 
 
 def _lists(tokens: Integers, owners: Integers, part: Layout) -> Lists:

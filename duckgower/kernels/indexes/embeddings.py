@@ -6,7 +6,17 @@ import numpy as np
 
 from duckgower.arrays import Bytes, Floats, Integers, Singles
 from duckgower.kernels.jit import inlined, kernel
-from duckgower.kernels.simd.lanes import DOUBLES, LANES, lane, load, maximum, repeat
+from duckgower.kernels.scoring.vectors import direction, total_of
+from duckgower.kernels.simd.lanes import (
+    DOUBLES,
+    LANES,
+    convert,
+    floor,
+    lane,
+    maximum,
+    repeat,
+    smallest,
+)
 from duckgower.kernels.simd.products import GROUP
 
 ZERO = 128
@@ -15,31 +25,26 @@ ZERO = 128
 _LARGEST = 127
 
 
-def byte_width(width: int) -> int:
-    return width + -width % GROUP
-
-
 @inlined
-def quantise_vector(vector: Floats, zero: int, out: Bytes, stride: int) -> tuple[float, float]:
-    """Write a vector as whole steps from `zero`, with `stride` bytes from one group to the next.
+def quantise_vector(
+    pool: Floats, vector: int, width: int, zero: int, out: Bytes, stride: int
+) -> tuple[float, float]:
+    """Write a direction as whole steps from `zero`, with `stride` bytes from one group to the next.
 
     Return the size of a step, and the length of the difference between the two vectors.
     """
-    whole, largest, sizes = len(vector) - len(vector) % DOUBLES, 0.0, repeat(0.0)
-    for at in range(0, whole, DOUBLES):
-        sizes = maximum(sizes, abs(load(vector, at)))
-    for at in range(DOUBLES):
-        largest = max(largest, lane(sizes, at))
-    for at in range(whole, len(vector)):
-        largest = max(largest, abs(vector[at]))
-    per_step, squares = _LARGEST / largest, 0.0
-    for at in range(np.uint64(len(vector))):
-        exact = vector[at] * per_step
-        steps = np.floor(exact + 0.5)
-        squares += (exact - steps) ** 2
-        group, within = divmod(at, np.uint64(GROUP))
-        out[group * np.uint64(stride) + within] = zero + np.int64(steps)
-    return 1 / per_step, math.sqrt(squares) / per_step
+    sizes, squares = repeat(0.0), repeat(0.0)
+    for first in range(0, width, DOUBLES):
+        sizes = maximum(sizes, abs(direction(pool, vector, first)))
+    per_step = _LARGEST / -smallest(0.0 - sizes)
+    for first in range(0, width, DOUBLES):
+        exact = direction(pool, vector, first) * per_step
+        steps = floor(exact + 0.5)
+        squares += (exact - steps) * (exact - steps)
+        codes = convert(steps + zero, np.uint8)
+        for at in range(DOUBLES):
+            out[np.uint64((first // GROUP + at // GROUP) * stride + at % GROUP)] = lane(codes, at)
+    return 1 / per_step, math.sqrt(total_of(squares)) / per_step
 
 
 @kernel
@@ -58,10 +63,6 @@ def quantise_vectors(
     for row in range(len(values)):
         if values[row] == values[row]:
             start, (block, at) = int(values[row]), divmod(seats[row], LANES)
-            step, error = quantise_vector(
-                coordinates[start : start + width],
-                ZERO,
-                out[block, out_at + GROUP * at :],
-                GROUP * LANES,
-            )
+            codes = out[block, out_at + GROUP * at :]
+            step, error = quantise_vector(coordinates, start, width, ZERO, codes, GROUP * LANES)
             details[block, details_at, at], details[block, details_at + 1, at] = step, error

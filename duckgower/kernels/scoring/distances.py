@@ -11,8 +11,8 @@ import numpy as np
 
 from duckgower.arrays import Floats
 from duckgower.kernels.jit import inlined, subroutine
+from duckgower.kernels.scoring.vectors import squared_chord
 from duckgower.kernels.simd.lanes import (
-    DOUBLES,
     LANES,
     Lanes,
     as_mask,
@@ -20,7 +20,6 @@ from duckgower.kernels.simd.lanes import (
     count_bits,
     first_lanes,
     lane,
-    load,
     load_some,
     maximum,
     minimum,
@@ -73,20 +72,6 @@ def _jaccard(left: Rows, right: Rows, x: int, y: int) -> float:
 
 
 @inlined
-def _squared_chord(left: Floats, right: Floats, x: int, y: int, width: int) -> float:
-    """Between two unit vectors. It is 2·(1 - cosine), and stays precise when they are close."""
-    squares, total, whole = repeat(0.0), 0.0, width - width % DOUBLES
-    for at in range(0, whole, DOUBLES):
-        difference = load(left, x + at) - load(right, y + at)
-        squares += difference * difference
-    for at in range(whole, width):
-        total += (left[x + at] - right[y + at]) ** 2
-    for at in range(DOUBLES):
-        total += lane(squares, at)
-    return total
-
-
-@inlined
 def _kilometres(left: Floats, right: Floats, x: Lanes, y: Lanes, count: int) -> Lanes:
     """Along the ground, between points. A gap gives NaN."""
     squares = abs(x - y)
@@ -120,7 +105,7 @@ def _one_by_one(
         elif rule.shape == Shape.SET:
             distance = _jaccard(left, right, first, second)
         elif rule.shape == Shape.VECTOR:
-            chord = _squared_chord(left.coordinates, right.coordinates, first, second, rule.width)
+            chord = squared_chord(left.coordinates, right.coordinates, first, second, rule.width)
             distance = chord / 2
         else:
             raise ValueError("a rule has a shape that the kernels cannot score")

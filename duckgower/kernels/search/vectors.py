@@ -79,9 +79,9 @@ def quantise_query(
         detailed, slot = details.rules[at], query % LANES
         value, width = queries.values[detailed.rule, query], model.rules[detailed.rule].width
         if detailed.shape == Shape.VECTOR and value == value:
-            vector = queries.coordinates[int(value) : int(value) + width]
             out, sizes = work.vectors[slot, detailed.byte :], work.sizes[slot, at]
-            sizes.step, sizes.error = quantise_vector(vector, 0, out, GROUP)
+            pool = queries.coordinates
+            sizes.step, sizes.error = quantise_vector(pool, int(value), width, 0, out, GROUP)
             sizes.sum = 0
             for coordinate in range(width):
                 sizes.sum += np.int8(out[coordinate])

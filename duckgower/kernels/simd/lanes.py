@@ -114,7 +114,7 @@ def _intrinsic(name: str, *assumed: str) -> Callable[..., Any]:
 
 def _convert(builder: Any, result: Any, lanes: Any, *_: Any) -> Any:
     """By value. Bytes and 16-bit numbers have no sign, and int32 has one."""
-    through = ir.VectorType(INT32, LANES)
+    through = ir.VectorType(INT32, result.count)
     if not isinstance(lanes.type.element, ir.IntType):
         return builder.trunc(builder.fptosi(lanes, through), result)
     if not isinstance(result.element, ir.IntType):
@@ -159,6 +159,11 @@ def _load_some(builder: Any, kind: Any, data: Any, offset: Any, mask: Any) -> An
     return call(builder, f"masked.load.{name}.p0", kind, start, INT32(1), mask, kind(None))
 
 
+def _load_singles(builder: Any, doubles: Any, data: Any, offset: Any) -> Any:
+    start = address(builder, data, offset, ir.VectorType(ir.FloatType(), DOUBLES))
+    return builder.fpext(builder.load(start, align=1), doubles)
+
+
 def _bits(builder: Any, result: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), result)
 
@@ -168,7 +173,7 @@ def _reinterpret(builder: Any, result: Any, value: Any, *_: Any) -> Any:
 
 
 def _converted(lanes: Any, to: Any) -> Any:
-    return Vector(to.dtype)(lanes, to)
+    return Vector(to.dtype, lanes.width)(lanes, to)
 
 
 def _selected(mask: Any, *choices: Any) -> Any:
@@ -210,6 +215,10 @@ load_some = define(
     "load_some", lambda array, _, mask: Vector(array.dtype)(array, types.intp, mask), _load_some
 )
 """Reads only the lanes of a mask, and gives 0 in the others."""
+load_singles = define(
+    "load_singles", lambda array, _: Vector(types.float64)(array, types.intp), _load_singles
+)
+"""Reads DOUBLES float32 that lie in an array of any type, and widens them."""
 store = define("store", lambda array, _, lanes: types.none(array, types.intp, lanes), _store)
 repeat = define("repeat", lambda x: Vector(x)(Vector(x)), lambda _, __, lanes: lanes)
 lane = define(
