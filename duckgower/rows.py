@@ -98,8 +98,12 @@ class Rows(NamedTuple):
     @property
     def numbers_per_row(self) -> float:
         """About how many numbers a row has, with those in the pools: a measure of work."""
-        members = len(self.members) / len(self.offsets)
-        return len(self.values) * (1 + members) + len(self.coordinates) / max(1, self.size)
+        coordinates = len(self.coordinates) / max(1, self.size)
+        return len(self.values) * (1 + self.members_per_set) + coordinates
+
+    @property
+    def members_per_set(self) -> float:
+        return len(self.members) / len(self.offsets)
 
     @property
     def largest_set(self) -> int:

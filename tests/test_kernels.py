@@ -12,6 +12,7 @@ import pytest
 from duckgower import joins
 from duckgower.encoding import encode
 from duckgower.kernels import jit
+from duckgower.kernels.indexes import details
 from duckgower.kernels.indexes.twins import distinct, next_twins
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.kernels.search import batch, vectors, workspace
@@ -380,6 +381,16 @@ def test_repeated_points_are_kept_once():
     _, first, group = np.unique(degrees, axis=1, return_index=True, return_inverse=True)
     assert len(join.right.coordinates) == 3 * len(first)
     assert (join.right.values[0] == join.right.values[0, first[group.ravel()]]).all()
+
+
+def test_large_sets_are_listed_a_few_at_a_time(monkeypatch):
+    sizes, invert = [], details.invert
+    monkeypatch.setattr(
+        details, "invert", lambda *held: sizes.append(len(held[0])) or invert(*held)
+    )
+    tags = np.random.default_rng(17).integers(2000, size=(30_000, 60))
+    assert_exact(make_join({"tags": list(tags)}, [Entry("tags", "set")], left_rows=4), 3)
+    assert max(sizes) < 600_000 < sum(sizes) / 2
 
 
 def test_an_unknown_shape_is_an_error():

@@ -125,6 +125,38 @@ def test_equal_values_share_one_small_number(kind, values):
     assert first == second < third < 4
 
 
+@pytest.mark.parametrize("width", [3, 8, 21])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT left_row.id, right_row.id, similarity FROM gower.knn('l', 'r', schema := 's')",
+        "SELECT a.id, b.id, gower.similarity(a, b, 's') FROM l a JOIN r b ON a.id = b.id + 1",
+        "SELECT id, x::DOUBLE[] FROM gower.impute('r', schema := 's')",
+        "SELECT left_row.id, right_row.id FROM gower.link('l', 'r', schema := 's', threshold := 1)",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::duckgower.GowerWarning")
+def test_a_vector_of_floats_counts_as_the_same_doubles(con, width, query):
+    def answer(left_type, right_type):
+        vector = f"[(hash(id % 590, n) % 1000 / 7 - 70)::FLOAT FOR n IN range({width})]"
+        table = "SELECT id, id % 9 AS n, if(id % 50 > 0, {}, NULL)::{}[] AS x FROM range(600) t(id)"
+        create(con, l=table.format(vector, left_type), r=table.format(vector, right_type))
+        return rows(con, f"{query} ORDER BY ALL")
+
+    store_schema(
+        con, [{"attribute": "x", "kind": "vector"}, {"attribute": "n", "kind": "qualitative"}]
+    )
+    expected = answer("DOUBLE", "DOUBLE")
+    assert len(expected) > 500
+    for types in (("FLOAT", "FLOAT"), ("FLOAT", "DOUBLE"), ("DOUBLE", "FLOAT")):
+        assert answer(*types) == expected
+
+
+def test_a_vector_of_floats_takes_half_the_room():
+    singles = np.random.default_rng(0).standard_normal((10, 384), np.float32)
+    assert encoded("vector", list(singles)).coordinates.nbytes < 1.02 * singles.nbytes
+
+
 def test_the_size_of_a_block_changes_no_set(monkeypatch):
     names = [f"{'name ' * (number % 4)}{number % 70 or ''}" for number in range(200)]
     expected = encoded("text", names)

@@ -69,6 +69,22 @@ def test_segments_change_no_match_and_no_tie(con, cramp, tmp_path, call):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("text", "md5(i::TEXT) || md5((-i)::TEXT)"),
+        ("set", "[(hash(i, n) % 200)::UTINYINT FOR n IN range(20)]"),
+        ("vector", "[(hash(i, n) % 200)::FLOAT FOR n IN range(64)]"),
+    ],
+)
+def test_what_an_encoded_value_takes_counts_against_the_limit(con, cramp, kind, cell):
+    create(con, r=f"SELECT i AS id, {cell} AS x FROM range(100) t(i)", l="FROM r LIMIT 5")
+    create(con, s=f"SELECT 'x' AS attribute, '{kind}' AS kind")
+    expected, seen = results(con, "knn('l', 'r', schema := 's')"), cramp()
+    assert results(con, "knn('l', 'r', schema := 's')") == expected
+    assert seen["segments"] > 1
+
+
 @pytest.mark.parametrize("folder", ["", "/no/such/folder"])
 def test_without_a_temporary_folder_the_rows_stay_in_memory(con, cramp, folder):
     create(con, l=MIXED.format(1000, 1020), r=MIXED.format(0, 400))

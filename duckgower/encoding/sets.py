@@ -50,9 +50,10 @@ def pool_sets(
 
     The lists come in blocks: the members of some lists in a row, and how many each list has.
     """
-    sets = pa.concat_arrays([_EMPTY_SET, *(_as_bytes(*block) for block in lists)])
-    coded = pc.dictionary_encode(sets)
-    _, offset_bytes, member_bytes = coded.dictionary.buffers()
-    offsets = np.frombuffer(offset_bytes, np.int64, len(coded.dictionary) + 1) // _MEMBER_BYTES
+    sets = pa.chunked_array([_EMPTY_SET, *(_as_bytes(*block) for block in lists)])
+    coded = pc.dictionary_encode(sets).chunks  # They share one dictionary.
+    distinct, values = coded[0].dictionary, pa.concat_arrays([each.indices for each in coded])
+    _, offset_bytes, member_bytes = distinct.buffers()
+    offsets = np.frombuffer(offset_bytes, np.int64, len(distinct) + 1) // _MEMBER_BYTES
     members = np.frombuffer(member_bytes or b"", np.int32, offsets[-1])
-    return to_numpy(coded.indices)[1:].astype(np.int64), offsets, members
+    return to_numpy(values)[1:].astype(np.int64), offsets, members

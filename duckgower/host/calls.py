@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from duckgower.host.loader import Loader
 from duckgower.jobs.batches import Batch
-from duckgower.jobs.columns import check_names, guessed_columns, needed_columns
+from duckgower.jobs.columns import check_names, guessed_columns, needed_columns, pooled_columns
 from duckgower.jobs.request import parse_request
 from duckgower.reading.tables import Table, from_structs
 from duckgower.schema.gaps import find_markers
@@ -101,6 +101,7 @@ class Call:
                 side,
                 needed_columns(request, left, side),
                 guessed_columns(request, left, side) if takes_digests else (),
+                pooled_columns(request, side),
                 keys,
                 self._allowance,
                 self._folder,

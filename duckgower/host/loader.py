@@ -15,11 +15,24 @@ import pyarrow as pa
 from duckgower.database import evaluate
 from duckgower.errors import GowerError
 from duckgower.reading.columns import Column
+from duckgower.reading.lists import list_sizes
 from duckgower.reading.tables import Table
 
 _DIGEST = b"_gower_digest "
 """How sql/steps.sql begins what it sends in place of a long text."""
 _WORKING_BYTES_PER_CELL = 24  # its encoding, its place in the index, and one temporary copy
+_WORKING_BYTES_PER_MEMBER = 56  # of a set: in the pool, in a posting list, and while that is made
+_WORKING_BYTES_PER_CHARACTER = 16  # of a text, whose bigrams share their postings far more often
+_WORKING_COPIES_OF_VECTOR = 1.5  # one in the pool, and its bytes in the index
+
+
+def _pool_bytes(column: Column) -> float:
+    """About what some texts, sets or vectors cost a join, beyond what any cell does."""
+    if column.family != "list":
+        return _WORKING_BYTES_PER_CHARACTER * int(column.values.get_total_buffer_size())
+    if pa.types.is_floating(column.type.value_type):
+        return _WORKING_COPIES_OF_VECTOR * int(column.values.get_total_buffer_size())
+    return _WORKING_BYTES_PER_MEMBER * int(list_sizes(column.values).sum())
 
 
 class _Spill:
@@ -54,7 +67,8 @@ class Loader:
 
     In a `doubtful` column, SQL sends a digest in place of each long text. If all values differ
     the column is an identifier, and its texts were never needed. If not, load it again.
-    `rewrites` gives SQL expressions that some columns are read through.
+    `pooled` columns are encoded as many numbers for each row. `rewrites` gives SQL expressions
+    that some columns are read through.
     """
 
     def __init__(
@@ -62,6 +76,7 @@ class Loader:
         outline: Table,
         needed: Collection[str],
         doubtful: Collection[str],
+        pooled: Collection[str],
         rewrites: Mapping[str, str],
         allowance: float,
         folder: Path | None,
@@ -70,10 +85,11 @@ class Loader:
         self._rewrites = rewrites
         self.names = [name for name in outline.columns if name in needed]
         self.doubtful = [name for name in self.names if name in doubtful]
+        self._pooled = [name for name in self.names if name in pooled]
         self._texts = [name for name in self.doubtful if outline.columns[name].is_text]
         self.digested: set[str] = set()
         self._chunks: dict[int, pa.RecordBatch | int] = {}
-        self._rows = self._bytes = 0
+        self._rows, self._bytes = 0, 0.0
         self._spill: _Spill | None = None
         self._lock = threading.Lock()
 
@@ -100,9 +116,10 @@ class Loader:
         if len(columns) < len(self.outline.columns):
             # One column of a chunk would keep the memory of all the others.
             chunk = chunk.copy_to(pa.default_cpu_memory_manager())
+        pool_bytes = sum(_pool_bytes(Column(name, [columns[name]])) for name in self._pooled)
         with self._lock:
             self._rows += len(rows)
-            self._bytes += chunk.get_total_buffer_size()
+            self._bytes += chunk.get_total_buffer_size() + pool_bytes
             self._chunks[first_position] = self._stored(chunk)
 
     def _stored(self, chunk: pa.RecordBatch) -> pa.RecordBatch | int:

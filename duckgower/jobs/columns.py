@@ -1,4 +1,4 @@
-"""Which columns a job reads, from their names alone."""
+"""Which columns a job reads, from their names and types alone."""
 
 from duckgower.errors import GowerError, suggest
 from duckgower.jobs.request import Request
@@ -40,6 +40,12 @@ def guessed_columns(request: Request, left: Table, side: Table) -> set[str]:
     if request.entries is not None or request.options.get("preset") == "identity":
         return set()
     return side.names(compared_names(request, left)) - side.names(request.kinds)
+
+
+def pooled_columns(request: Request, side: Table) -> set[str]:
+    """The columns of one side that hold sets or vectors, or that the schema makes texts."""
+    lists = {name for name, column in side.columns.items() if column.family == "list"}
+    return lists | side.names(e.attribute for e in request.entries or () if e.kind == "text")
 
 
 def check_names(request: Request, left: Table, right: Table) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from duckgower.arrays import Bytes, Floats, Integers, Singles, aligned
 from duckgower.kernels.indexes.axes import Axes
 from duckgower.kernels.indexes.embeddings import quantise_vectors
-from duckgower.kernels.indexes.layout import Layout
+from duckgower.kernels.indexes.layout import TASK_ROWS, Layout
 from duckgower.kernels.indexes.postings import (
     Lists,
     Postings,
@@ -47,6 +47,7 @@ _LISTED_LABELS = 500
 """With more values than this, each bin of a label holds too many for its code to rule much out."""
 _MOST_LABELS = 1 << 24  # Lists are found by a label's number, so it must be small and whole.
 _LABEL_SAMPLE = 4096
+_TASK_MEMBERS = 1 << 19  # Each takes some 60 bytes while its list is made.
 _PLANES = {Shape.LABEL: 0, Shape.SET: 1, Shape.VECTOR: 2, Shape.POINT: 3}
 
 
@@ -137,9 +138,8 @@ def build_details(
     vectors.fill(0)
     details = Details(rules, planes, vectors, join_lists([]))
     fill, listed = partial(_fill, model, right, projected, details), []
+    parts = layout.parts(threads, min(TASK_ROWS, int(_TASK_MEMBERS / (1 + right.members_per_set))))
     for rule in rules:
-        if lists := [
-            *filter(None, in_parallel(partial(fill, rule), layout.parts(threads), threads))
-        ]:
+        if lists := [*filter(None, in_parallel(partial(fill, rule), parts, threads))]:
             listed.append(lists)
     return details._replace(postings=join_lists(listed)) if listed else details

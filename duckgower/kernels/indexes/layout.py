@@ -35,10 +35,10 @@ class Layout(NamedTuple):
     blocks: slice
     """and which blocks."""
 
-    def parts(self, threads: int) -> list["Layout"]:
-        """The leaves in runs that a thread can take at a time."""
+    def parts(self, threads: int, rows: int = TASK_ROWS) -> list["Layout"]:
+        """The leaves in runs that a thread can take at a time, of about so many rows at most."""
         count = len(self.cuts)
-        size = min(TASK_ROWS // (LANES * LANES), -(-count // threads))
+        size = min(max(1, rows // (LANES * LANES)), -(-count // threads))
         return [self._part(start, min(count, start + size)) for start in range(0, count, size)]
 
     def _part(self, start: int, stop: int) -> "Layout":

@@ -15,6 +15,7 @@ from duckgower.kernels.references import by_reference
 from duckgower.kernels.simd.lanes import LANES
 from duckgower.rows import Rows
 from duckgower.runs import ranges, runs
+from duckgower.work import checkpoint
 
 _LEAF_ROWS = LANES * LANES
 _TOKENS = 1 << 32  # more than any rule has
@@ -79,9 +80,12 @@ def join_lists(rules: list[list[Lists]]) -> Postings:
         parts += [each._replace(tokens=each.tokens + first_tokens[-1]) for each in own]
         first_tokens.append(first_tokens[-1] + max(each.tokens.max(initial=0) for each in own) + 1)
     tokens, leaves, sizes, blocks, rows = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    checkpoint()
     lists = np.empty(len(tokens), LIST)
     lists["leaf"], lists["length"], lists["start"] = leaves, sizes, np.cumsum(sizes) - sizes
     first_lists = np.append(0, np.cumsum(np.bincount(tokens, minlength=first_tokens[-1])))
+    checkpoint()
     order = np.sort(tokens * len(tokens) + np.arange(len(tokens))) % max(1, len(tokens))
     return Postings(np.array(first_tokens), first_lists, lists[order], blocks, rows)
 
