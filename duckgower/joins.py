@@ -13,6 +13,7 @@ from duckgower.kernels.search.batch import (
     Found,
     Lefts,
     Matches,
+    Stretch,
     alike_together,
     search_batch,
     written,
@@ -83,90 +84,103 @@ def _is_worth_an_index(join: Join) -> bool:
     return left > _FEW_LEFT_ROWS and right > _FEW_RIGHT_ROWS and not is_small
 
 
-@dataclass
-class _Stream:
-    """A join under way. It deals the left rows into tasks, whose size it learns as it goes."""
-
-    join: Join
-    wanted: Wanted
-    thresholds: Floats
-    order: Integers
-    """The left rows, as they are searched."""
-    whole_rows: bool
-    task_rows: int
-    most_task_rows: int
-
-    def _search(self, rows: range, among: Index | range) -> Found | None:
-        join, some = self.join, self.order[rows.start : rows.stop]
-        left, thresholds = Lefts(join.left.take(some), some, rows.start), self.thresholds[some]
-        return search_batch(join.model, left, thresholds, join.right, among, self.wanted)
-
-    def _task(self, rows: range) -> tuple[range, Found | None]:
-        started = time.perf_counter()
-        found = self._search(rows, self.join.index or range(self.join.right.size))
-        growth = _TASK_SECONDS / (time.perf_counter() - started + 1e-6)
-        if self.wanted.k == UNRANKED:  # Aim to fill half of the room.
-            growth = min(growth, MOST_MATCHES / (2 * len(found.records) + 1)) if found else 1 / 8
-        self.task_rows = max(1, min(int(len(rows) * growth), self.most_task_rows))
-        return rows, found
-
-    def _tasks(self, rows: range, most: int) -> Iterator[range]:
-        while rows:
-            size = min(most, self.task_rows)
-            yield rows[:size]
-            rows = rows[size:]
-
-    def _crowded_row(self, rows: range) -> Iterator[Matches]:
-        """The matches of one left row that has too many to hold. No index would rule out much."""
-        right = range(self.join.right.size)
-        for start in right[::MOST_MATCHES]:
-            if found := self._search(rows, right[start : start + MOST_MATCHES]):
-                yield from written(found, self.wanted, self.join.is_self)
-
-    def matches(self, rows: range, most: int) -> Iterator[Matches]:
-        for some, found in in_parallel(self._task, self._tasks(rows, most), self.join.threads):
-            if found:
-                yield from written(found, self.wanted, self.join.is_self)
-            elif len(some) > 1:
-                yield from self.matches(some, len(some) // 2)
-            elif self.whole_rows:
-                columns = zip(*(part[2:] for part in self._crowded_row(some)), strict=True)
-                yield Matches(some.start, some.stop, *map(np.hstack, columns))
-            else:
-                yield from self._crowded_row(some)
+def _stretches(right: Rows) -> list[Stretch]:
+    """Runs of rows so short that there is room for all of them to match."""
+    rows = range(right.size)
+    return [Stretch(right, rows[start : start + MOST_MATCHES]) for start in rows[::MOST_MATCHES]]
 
 
-def _search_order(join: Join, task_rows: int) -> Integers:
+def _is_worth_sorting(join: Join, index: Index, task_rows: int) -> bool:
+    is_large = index.rows.nbytes >= _INDEX_BYTES_WORTH_SORTING
+    return join.in_any_order and is_large and join.left.size > _TASKS_WORTH_SORTING * task_rows
+
+
+def _left_rows(join: Join, task_rows: int) -> tuple[Rows | Index, Integers]:
+    """What to take the left rows from, and the order in which to search them."""
     order, index = np.arange(join.left.size), join.index
-    if not (join.in_any_order and index and len(order) > _TASKS_WORTH_SORTING * task_rows):
-        return order
-    if index.rows.nbytes < _INDEX_BYTES_WORTH_SORTING:
-        return order
+    if not (index and _is_worth_sorting(join, index, task_rows)):
+        return join.left, order
+    if join.is_self:  # The index holds these very rows, with alike ones together.
+        return index, np.sort(index.places.astype(np.int64) * len(order) + order) % len(order)
 
     def sort(rows: Integers) -> Integers:
         return rows[alike_together(join.model, index, join.left.take(rows), task_rows // 2)]
 
     parts = np.array_split(order, -(-len(order) // _SORTED_ROWS))
-    return np.concatenate([*in_parallel(sort, parts, join.threads)])
+    return join.left, np.concatenate([*in_parallel(sort, parts, join.threads)])
+
+
+class _Stream:
+    """A join under way. It deals the left rows into tasks, whose size it learns as it goes.
+
+    It keeps no table that it can read from the index.
+    """
+
+    def __init__(self, join: Join, k: int, thresholds: float | Floats, whole_rows: bool) -> None:
+        rows, measure = join.left.size, MEASURES.index(join.measure)
+        self._model, self._threads, self._is_self = join.model, join.threads, join.is_self
+        self._wanted = Wanted(k, measure, float(join.min_overlap), join.overlap_of_fuller)
+        self._thresholds = np.broadcast_to(np.asarray(thresholds, np.float64), rows)
+        self._whole_rows = whole_rows
+        work = join.right.size * join.right.numbers_per_row
+        even = max(-(-rows // (_TASKS_PER_THREAD * join.threads)), int(_SMALL_JOIN / work))
+        most = rows if k == UNRANKED else _MAX_TASK_RECORDS // k
+        self._most_task_rows = max(1, min(MAX_TASK_ROWS, even, most))
+        self._task_rows = max(1, min(self._most_task_rows, int(_FIRST_TASK_WORK / work)))
+        self._left, self._order = _left_rows(join, self._most_task_rows)
+        self._among = join.index or Stretch(join.right, range(join.right.size))
+        self._stretches = _stretches(join.right) if k == UNRANKED else []
+
+    def _search(self, rows: range, among: Index | Stretch) -> Found | None:
+        some = self._order[rows.start : rows.stop]
+        left = Lefts(self._left.take(some), some, rows.start)
+        return search_batch(self._model, left, self._thresholds[some], among, self._wanted)
+
+    def _task(self, rows: range) -> tuple[range, Found | None]:
+        started = time.perf_counter()
+        found = self._search(rows, self._among)
+        growth = _TASK_SECONDS / (time.perf_counter() - started + 1e-6)
+        if self._wanted.k == UNRANKED:  # Aim to fill half of the room.
+            growth = min(growth, MOST_MATCHES / (2 * len(found.records) + 1)) if found else 1 / 8
+        self._task_rows = max(1, min(int(len(rows) * growth), self._most_task_rows))
+        return rows, found
+
+    def _tasks(self, rows: range, most: int) -> Iterator[range]:
+        while rows:
+            size = min(most, self._task_rows)
+            yield rows[:size]
+            rows = rows[size:]
+
+    def _crowded_row(self, rows: range) -> Iterator[Matches]:
+        """The matches of one left row that has too many to hold. No index would rule out much."""
+        for stretch in self._stretches:
+            if found := self._search(rows, stretch):
+                yield from written(found, self._wanted, self._is_self)
+
+    def _matches(self, rows: range, most: int) -> Iterator[Matches]:
+        for some, found in in_parallel(self._task, self._tasks(rows, most), self._threads):
+            if found:
+                yield from written(found, self._wanted, self._is_self)
+            elif len(some) > 1:
+                yield from self._matches(some, len(some) // 2)
+            elif self._whole_rows:
+                columns = zip(*(part[2:] for part in self._crowded_row(some)), strict=True)
+                yield Matches(some.start, some.stop, *map(np.hstack, columns))
+            else:
+                yield from self._crowded_row(some)
+
+    def __iter__(self) -> Iterator[Matches]:
+        return self._matches(range(len(self._order)), self._most_task_rows)
 
 
 def _stream(join: Join, k: int, thresholds: float | Floats, whole_rows: bool) -> Iterator[Matches]:
-    rows = join.left.size
-    if not (rows and join.right.size and join.model.rules["weight"].any()):
+    if not (join.left.size and join.right.size and join.model.rules["weight"].any()):
         return
     if join.index is None and _is_worth_an_index(join):
         join = replace(join, index=indexed(join.model, join.right, join.threads))
-    measure = MEASURES.index(join.measure)
-    wanted = Wanted(k, measure, float(join.min_overlap), join.overlap_of_fuller)
-    work = join.right.size * join.right.numbers_per_row
-    even = max(-(-rows // (_TASKS_PER_THREAD * join.threads)), int(_SMALL_JOIN / work))
-    most = max(1, min(MAX_TASK_ROWS, even, rows if k == UNRANKED else _MAX_TASK_RECORDS // k))
-    first = max(1, min(most, int(_FIRST_TASK_WORK / work)))
-    each = np.broadcast_to(np.asarray(thresholds, np.float64), rows)
-    order = _search_order(join, most)
-    yield from _Stream(join, wanted, each, order, whole_rows, first, most).matches(
-        range(rows), most
-    )
+    stream = _Stream(join, k, thresholds, whole_rows)
+    del join
+    yield from stream
 
 
 def nearest(join: Join, k: int, thresholds: float | Floats = 0.0) -> Iterator[Matches]:

@@ -1,6 +1,7 @@
 """The index and each of its shortcuts, against scoring every pair."""
 
 import ast
+import weakref
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -355,6 +356,19 @@ def test_left_rows_in_another_order_find_the_same_rows(monkeypatch, is_self):
     found = listed(joins.nearest(replace(join, in_any_order=True), 4, thresholds))
     assert found != expected
     assert sorted(found, key=lambda pair: pair[0]) == expected
+
+
+def test_a_large_self_join_keeps_its_rows_only_in_the_index(monkeypatch):
+    monkeypatch.setattr(joins, "MAX_TASK_ROWS", 200)
+    monkeypatch.setattr(joins, "_INDEX_BYTES_WORTH_SORTING", 0)
+    join = make_join({"x": np.arange(3000) % 1000}, [Entry("x", "quantitative", min=0, max=999)])
+    values = weakref.ref(join.right.values)
+    stream = joins.nearest(replace(join, left=join.right, is_self=True, in_any_order=True), 2)
+    del join
+    first = next(stream)
+    assert values() is None
+    twins = [(a, b) for a in range(3000) for b in range(a % 1000, 3000, 1000) if a != b]
+    assert sorted(listed([first, *stream])) == twins
 
 
 def test_identical_left_rows_keep_their_own_thresholds():

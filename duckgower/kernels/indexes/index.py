@@ -49,7 +49,17 @@ class Index(NamedTuple):
     """[rows of the table]"""
     positions: NDArray[np.int32]
     """[distinct rows + LANES]: the POSITION of each, to be read a block at a time."""
+    places: NDArray[np.int32]
+    """[rows of the table]: where each, or its first twin, is in `rows`."""
+    pools: Rows
+    """The table, without any of its rows."""
+    numbers_per_row: float
     largest_set: int
+
+    def take(self, positions: Integers) -> Rows:
+        """Some of the table's rows."""
+        rows = self.rows.take(self.places[positions], axis=0)
+        return self.pools._replace(values=rows[:, VALUES:].T.copy())
 
 
 def _parts(rows: int, threads: int) -> list[range]:
@@ -69,8 +79,16 @@ def _scatter(
                 row[VALUES + rule] = values[rule, position]
 
 
-def _row_by_row(right: Rows, order: Order, next_twin: Order, threads: int) -> Floats:
-    """Index.rows. Scoring a candidate then reads a line or two of memory, and not one a rule."""
+@kernel
+def _pass_on(places: Order, next_twin: Order) -> None:
+    for position in range(len(places)):
+        if next_twin[position] >= 0:
+            places[next_twin[position]] = places[position]
+
+
+def _row_by_row(right: Rows, order: Order, next_twin: Order, threads: int) -> tuple[Floats, Order]:
+    """Index.rows and Index.places. Scoring a candidate then reads a line or two of memory, and not
+    one a rule."""
     rows = np.empty((len(order), VALUES + len(right.values)))
     places = np.full(right.size, -1, np.int32)
     places[order] = np.arange(len(order), dtype=np.int32)
@@ -79,7 +97,8 @@ def _row_by_row(right: Rows, order: Order, next_twin: Order, threads: int) -> Fl
         _scatter(right.values, places, next_twin, part.start, part.stop, rows)
 
     list(in_parallel(scatter, _parts(right.size, threads), threads))
-    return rows
+    _pass_on(places, next_twin)
+    return rows, places
 
 
 def _survey(model: Model, axes: Axes, right: Rows, threads: int) -> tuple[Singles, Order, Order]:
@@ -107,17 +126,23 @@ def build_index(model: Model, right: Rows, threads: int) -> Index:
         cover_levels(model, axes, boxes[:, :, HIGH])
     tree = build_tree(leaves, layout.first_blocks[:-1], layout.cuts)
     axes["has_gaps"] = (tree.gaps[-1] != 0) & (axes["dummies"] == 0)
+    label_lists = build_label_lists(model, right, layout.order, details)
+    lookalikes = find_lookalikes(right, axes, layout, tree, threads)
+    rows, places = _row_by_row(right, layout.order, next_twin, threads)
     return Index(
         axes=axes,
         tree=tree,
         bins=leaves.bins,
         codes=leaves.codes,
         details=details,
-        label_lists=build_label_lists(model, right, layout.order, details),
-        lookalikes=find_lookalikes(right, axes, layout, tree, threads),
+        label_lists=label_lists,
+        lookalikes=lookalikes,
         starts=layout.block_starts,
-        rows=_row_by_row(right, layout.order, next_twin, threads),
+        rows=rows,
         next_twin=next_twin,
         positions=np.append(layout.order, np.zeros(LANES, np.int32)),
+        places=places,
+        pools=right.take(np.arange(0)),
+        numbers_per_row=right.numbers_per_row,
         largest_set=right.largest_set,
     )

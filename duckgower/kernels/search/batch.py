@@ -49,6 +49,13 @@ class Lefts(NamedTuple):
     """How many rows are searched before them."""
 
 
+class Stretch(NamedTuple):
+    """Right rows that are scored without an index."""
+
+    table: Rows
+    rows: range
+
+
 @by_reference
 class Found(NamedTuple):
     """What the search found for a batch. Twins share their records."""
@@ -82,11 +89,10 @@ def search_batch(
     model: Model,
     batch: Lefts,
     thresholds: Floats,
-    right: Rows,
-    among: Index | range,
+    among: Index | Stretch,
     wanted: Wanted,
 ) -> Found | None:
-    """Search the right rows through their index, or score a range of them. Unranked, the result
+    """Search the right rows through their index, or score a stretch of them. Unranked, the result
     is None if there are over MOST_MATCHES."""
     left = batch.rows
     is_even = (thresholds == thresholds[0]).all()
@@ -100,10 +106,10 @@ def search_batch(
     if isinstance(among, Index):
         is_settled = np.zeros(len(order), np.bool_)
         search = Search(model, among, queries, projected.take(order, axis=1), collector, is_settled)
-        if search_lists(search, right) < len(order):
-            search_index(search, right)
+        if search_lists(search) < len(order):
+            search_index(search)
     else:
-        search_all(model, queries, right, among, collector)
+        search_all(model, queries, among.table, among.rows, collector)
     if collector.sizes[-1] > MOST_MATCHES:
         return None
     query = np.empty(left.size, np.int64)

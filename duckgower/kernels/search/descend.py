@@ -42,7 +42,6 @@ from duckgower.kernels.simd.lanes import (
     smallest,
     store,
 )
-from duckgower.rows import Rows
 from duckgower.work import checkpoint
 
 _GUESS = 1.5  # The guessed limit, over the usual one.
@@ -241,12 +240,12 @@ def _search_some(search: Search, work: Workspace, first: int, last_work: int) ->
     return first
 
 
-def search_index(search: Search, right: Rows) -> Any:
+def search_index(search: Search) -> Any:
     """Offer the collector every row that may match a query. Return the COUNTS of the work."""
-    work = new_workspace(search, right)
+    work = new_workspace(search)
     first, counts = 0, work.counts[0]
     while first < search.queries.size:
         checkpoint()
-        more = int(_CALL_WORK / right.numbers_per_row)
+        more = int(_CALL_WORK / search.index.numbers_per_row)
         first = _search_some(search, work, first, int(counts["blocks"] + counts["scored"]) + more)
     return counts

@@ -190,7 +190,7 @@ def _search_lists(search: Search, first: int, stop: int, work: _Work) -> None:
             collector.sizes[query] = 0
 
 
-def search_lists(search: Search, right: Rows) -> int:
+def search_lists(search: Search) -> int:
     """Settle what queries the index's label lists can, if it has any. Return how many."""
     wanted, rules, queries = search.collector.wanted, len(search.model.rules), search.queries.size
     # The upper bound can be high with no label in common.
@@ -203,7 +203,7 @@ def search_lists(search: Search, right: Rows) -> int:
         is_read=np.empty(rules, np.bool_),
         has_gaps=np.repeat(axes["has_gaps"], np.maximum(1, axes["dummies"])),
         candidates=np.empty(DOUBLES, np.int64),
-        tile=new_tile(right),
+        tile=new_tile(search.index.pools),
         scores=new_scores(search.model),
         unit=float(weights.max() / _UNITS),
         units=(weights / weights.max() * _UNITS).astype(np.uint8),

@@ -101,7 +101,7 @@ def _eager_leaves(index: Index) -> int:
     return max(2, _CACHE_BYTES * index.tree.leaves // size)
 
 
-def new_workspace(search: Search, right: Rows) -> Workspace:
+def new_workspace(search: Search) -> Workspace:
     index, holders = search.index, np.full(len(search.index.axes), -1)
     return Workspace(
         slots=np.zeros(LANES, _SLOT),
@@ -116,7 +116,7 @@ def new_workspace(search: Search, right: Rows) -> Workspace:
         holders=holders,
         refiner=new_refiner(index.details, holders),
         multiplier=new_multiplier(index.details),
-        tile=new_tile(right),
+        tile=new_tile(index.pools),
         scores=new_scores(search.model),
         steps=steps_of(search.model, index.axes, search.queries, index.largest_set),
         eager_leaves=_eager_leaves(index),
