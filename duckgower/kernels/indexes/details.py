@@ -134,8 +134,7 @@ def build_details(
     rules, blocks = _detailed_rules(model, axes), len(layout.block_starts) - 1
     planes = aligned((blocks, sum(_PLANES[shape] for shape in rules["shape"]), LANES), np.float32)
     vectors = aligned((blocks, vector_bytes(model) * LANES), np.uint8)
-    planes.fill(0)
-    vectors.fill(0)
+    planes.fill(0)  # A vector's step of 0 then cancels whatever bytes lie in an empty seat.
     details = Details(rules, planes, vectors, join_lists([]))
     fill, listed = partial(_fill, model, right, projected, details), []
     parts = layout.parts(threads, min(TASK_ROWS, int(_TASK_MEMBERS / (1 + right.members_per_set))))
