@@ -17,7 +17,7 @@ from duckgower.kernels.simd.lanes import (
     repeat,
     smallest,
 )
-from duckgower.kernels.simd.products import GROUP
+from duckgower.kernels.simd.products import GROUP, LARGEST_SIGNED
 
 ZERO = 128
 """The byte of a right row's coordinate of 0. The left row's bytes have a sign instead."""
@@ -36,7 +36,7 @@ def quantise_vector(
     sizes, squares = repeat(0.0), repeat(0.0)
     for first in range(0, width, DOUBLES):
         sizes = maximum(sizes, abs(direction(pool, vector, first)))
-    per_step = _LARGEST / -smallest(0.0 - sizes)
+    per_step = (_LARGEST if zero else LARGEST_SIGNED) / -smallest(0.0 - sizes)
     for first in range(0, width, DOUBLES):
         exact = direction(pool, vector, first) * per_step
         steps = floor(exact + 0.5)

@@ -130,7 +130,7 @@ def _scan_leaf(
             rows &= bits(units <= allowance)
             rows &= contending_rows(index, queries, collector.wanted.k, scan, work.refiner)
         if slot.is_seeding:
-            is_better = as_mask(rows) & (units < best_units)
+            is_better = as_mask(rows & bits(units < best_units))
             best_units = select(is_better, units, best_units)
             best_blocks = select(is_better, block, best_blocks)
             continue

@@ -21,6 +21,16 @@ def _with_vnni(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     return call(builder, "x86.avx512.vpdpbusd.512", _SUMS, sums, *operands)
 
 
+def _with_avx2(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    pairs, fours = ir.VectorType(ir.IntType(16), _ROWS), ir.VectorType(INT32, _ROWS // 2)
+    halves = []
+    for half in (range(2 * _ROWS), range(2 * _ROWS, 4 * _ROWS)):
+        operands = (pick(builder, each, each, half) for each in (unsigned, signed))
+        paired = call(builder, "x86.avx2.pmadd.ub.sw", pairs, *operands)
+        halves.append(call(builder, "x86.avx2.pmadd.wd", fours, paired, pairs([1] * _ROWS)))
+    return builder.add(sums, concatenate(builder, halves))
+
+
 def _by_widening(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Plain arithmetic, in pairs of products, which most processors have one instruction for."""
     wide = ir.VectorType(INT32, 2 * _ROWS)
@@ -34,8 +44,14 @@ def _by_widening(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     return sums
 
 
+_METHOD = (
+    _with_vnni if has_feature("avx512vnni") else _with_avx2 if has_feature("avx2") else _by_widening
+)
+LARGEST_SIGNED = 63 if _METHOD is _with_avx2 else 127
+"""The largest size of a query's byte. AVX2 adds two products in 16 bits, which must not overflow."""
+
+
 def _emit(builder: Any, _: Any, sums: Any, rows: Any, at: Any, query: Any, query_at: Any) -> Any:
-    method = _with_vnni if has_feature("avx512vnni") else _by_widening
     group = builder.load(address(builder, query, query_at, ir.VectorType(_BYTES.element, GROUP)))
     group.align = 1
     signed = pick(builder, group, group, [*range(GROUP)] * _ROWS)
@@ -43,7 +59,7 @@ def _emit(builder: Any, _: Any, sums: Any, rows: Any, at: Any, query: Any, query
     for row in range(0, LANES, _ROWS):
         start = address(builder, rows, builder.add(at, at.type(GROUP * row)), _BYTES)
         before = pick(builder, sums, sums, range(row, row + _ROWS))
-        parts.append(method(builder, before, builder.load(start, align=1), signed))
+        parts.append(_METHOD(builder, before, builder.load(start, align=1), signed))
     return concatenate(builder, parts)
 
 
