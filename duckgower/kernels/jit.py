@@ -130,4 +130,4 @@ def inlined(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a large function that kernels call from several places."""
-    return _internal(function)
+    return _internal(function, forceinline=False)  # Or it would inherit its first caller's choice.
