@@ -17,6 +17,7 @@ from duckgower.kernels.indexes import details
 from duckgower.kernels.indexes.twins import distinct, next_twins
 from duckgower.kernels.scoring.dense import score_pairs
 from duckgower.kernels.search import batch, vectors, workspace
+from duckgower.kernels.simd.lookup import FOLDING_PAYS
 from duckgower.measures import MEASURES
 from duckgower.reading.tables import from_structs
 from duckgower.schema.attributes import to_attributes
@@ -81,6 +82,16 @@ def gapped(random, values, share=0.1):
 
 def points(latitudes, longitudes):
     return pa.StructArray.from_arrays([latitudes, longitudes], ["lat", "lon"])
+
+
+@each_measure
+@pytest.mark.parametrize("levels", [2, 14, 15, 16, 59, 60, 61, 1000])
+def test_folded_tables_lose_no_row(work, measure, levels):
+    random = np.random.default_rng(levels)
+    columns = {f"x{n}": gapped(random, random.integers(levels, size=5000)) for n in range(30)}
+    entries = [Entry(name, "quantitative", min=0, max=levels - 1) for name in columns]
+    assert_exact(make_join(columns, entries, measure, left_rows=40), k=3)
+    assert (work["folded"] > 0) == FOLDING_PAYS
 
 
 @each_measure
@@ -262,6 +273,12 @@ def test_vectors_in_bytes_lose_no_row(work, measure, width, power):
     entries = [Entry("v", "vector", 5, power=power), Entry("x", "quantitative", min=0, max=1)]
     assert_exact(join := make_join(columns, entries, measure), k=4)
     assert work["refined"]
+    assert share_scored(work, join) < 0.15
+
+
+def test_vectors_of_the_largest_bytes_do_not_overflow(work):
+    signs = np.random.default_rng(18).choice([1.0, -1.0], (3000, 96), p=[0.8, 0.2])
+    assert_exact(join := make_join({"v": list(signs)}, [Entry("v", "vector")]), k=4)
     assert share_scored(work, join) < 0.15
 
 

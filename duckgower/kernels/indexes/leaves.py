@@ -1,7 +1,7 @@
 """Leaves: blocks of LANES rows, with each value quantised to a byte.
 
-In each leaf, an axis's values are sorted into up to 63 bins, and a row stores only its bin's
-number, the code. A box around each bin and each block bounds the values that were lost.
+In each leaf, an axis's values are sorted into up to 60 bins, and a row stores only its bin's
+code. A box around each bin and each block bounds the values that were lost.
 """
 
 from functools import partial
@@ -14,17 +14,20 @@ from duckgower.kernels.indexes.layout import Layout
 from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.simd.lanes import (
     LANES,
+    Lanes,
     as_mask,
     bits,
     convert,
     first_lanes,
+    floor,
     is_nan,
     load,
+    repeat,
     select,
     smallest,
     store,
 )
-from duckgower.kernels.simd.lookup import TABLE
+from duckgower.kernels.simd.lookup import QUARTER, TABLE
 from duckgower.work import in_parallel
 
 LOW, HIGH = range(2)
@@ -34,6 +37,8 @@ GAP = TABLE - 1
 AXES_AT_ONCE = 4
 """The scan takes axes in fours, so codes are padded with zeros to a multiple of this."""
 
+_PLACES = QUARTER - 1  # in a quarter of a table; the last one is GAP's alone
+_BINS = 4 * _PLACES
 _SAMPLE = 256  # rows of a leaf from which the edges of its bins are chosen
 
 
@@ -70,11 +75,23 @@ def _choose_edges(sample: Singles) -> int:
         is_new = value == value and (distinct == 0 or value > sample[distinct - 1])
         sample[distinct] = value
         distinct += is_new
-    if distinct < GAP:
+    if distinct < _BINS:
         return distinct
-    for at in range(GAP - 1):
-        sample[at] = sample[(at + 1) * distinct // GAP - 1]
-    return GAP - 1
+    for at in range(_BINS - 1):
+        sample[at] = sample[(at + 1) * distinct // _BINS - 1]
+    return _BINS - 1
+
+
+@inlined
+def _codes(values: Lanes, edges: Singles) -> Lanes:
+    """Neighbouring bins get the same place in different quarters of a table, so that folding it
+    merges only those, and merges none if the bins are few."""
+    bins = repeat(np.float32(0))
+    for edge in edges:
+        bins = select(values > edge, bins + 1.0, bins)
+    place = floor((bins + 0.5) * (_PLACES / max(_PLACES, len(edges) + 1)))
+    quarter = bins - floor(bins / 4.0) * 4.0
+    return convert(select(is_nan(values), GAP, quarter * QUARTER + place), np.uint8)
 
 
 @kernel
@@ -88,10 +105,7 @@ def _quantise(
             for block in range(firsts[leaf], firsts[leaf + 1]):
                 start, size = starts[block], starts[block + 1] - starts[block]
                 values = load(projected[axis], start)
-                codes = select(is_nan(values), GAP, 0.0)
-                for edge in edges:
-                    codes = select(values > edge, codes + 1.0, codes)
-                store(leaves.codes[block, axis], 0, convert(codes, np.uint8))
+                store(leaves.codes[block, axis], 0, _codes(values, edges))
                 for at in range(size):
                     code, value = leaves.codes[block, axis, at], projected[axis, start + at]
                     bins[LOW, code] = value if value < bins[LOW, code] else bins[LOW, code]

@@ -17,6 +17,7 @@ from duckgower.kernels.search.scan import (
     BARS,
     COSTS,
     MOST_UNITS,
+    is_plainly_over,
     row_costs,
     tabulate,
     tabulate_overlap,
@@ -113,6 +114,9 @@ def _scan_leaf(
         lane = lowest_bit(pending & best or pending)
         block, pending = first_block + lane, pending ^ 1 << lane
         counts.blocks += 1
+        if is_plainly_over(tables, index.codes, block, allowance):
+            counts.folded += 1
+            continue
         units = row_costs(costs, index.codes, block)
         rows = bits(units <= allowance)
         if not rows:

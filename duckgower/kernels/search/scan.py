@@ -2,7 +2,8 @@
 
 For one query, leaf and limit, a table holds the least cost of each of an axis's bins, rounded down
 to whole units. The work is then the same for every scale and power. A second set of tables does
-the same for the overlap that gaps take away, and for the constraints.
+the same for the overlap that gaps take away, and for the constraints. Where that is much
+faster, a block is first tried on folded tables of costs, which have a quarter of the bins.
 """
 
 from typing import Any
@@ -26,10 +27,10 @@ from duckgower.kernels.simd.lanes import (
     store,
     with_lane,
 )
-from duckgower.kernels.simd.lookup import TABLE, look_up
+from duckgower.kernels.simd.lookup import FOLDING_PAYS, TABLE, fold, look_up, look_up_folded
 
-COSTS, BARS = range(2)
-"""The two sets of tables."""
+COSTS, BARS, FOLDED = range(3)
+"""The sets of tables."""
 MOST_UNITS = 65_535.0
 """Where a sum stops growing."""
 
@@ -38,8 +39,8 @@ _UNITS_PER_AXIS = 16  # Each look-up loses half a unit on average, so this loses
 
 
 def new_tables(axes: int) -> Bytes:
-    """[2, padded axes, TABLE]"""
-    tables: Bytes = aligned((2, padded(axes), TABLE), np.uint8)
+    """[3, padded axes, TABLE]"""
+    tables: Bytes = aligned((3, padded(axes), TABLE), np.uint8)
     tables.fill(0)
     return tables
 
@@ -68,7 +69,10 @@ def tabulate(
         if axis.weight == 0:
             store(tables[BARS], index * TABLE, _entries(cost * _FULL))
         else:
-            store(tables[COSTS], index * TABLE, _entries(cost * per_cost))
+            entries = _entries(cost * per_cost)
+            store(tables[COSTS], index * TABLE, entries)
+            if FOLDING_PAYS:
+                store(tables[FOLDED], index * TABLE, fold(entries))
 
 
 @inlined
@@ -85,21 +89,32 @@ def tabulate_overlap(axes: Axes, terms: Terms, may_lack: float, tables: Bytes) -
 
 
 @inlined
-def entries_of(tables: Bytes, codes: Bytes, block: int, axis: int) -> Lanes:
+def entries_of(tables: Bytes, codes: Bytes, block: int, axis: int, folded: bool = False) -> Lanes:
     """What each row of a block looks up on one axis."""
-    return look_up(tables, axis * TABLE, load(codes, (block * codes.shape[1] + axis) * LANES))
+    own = load(codes, (block * codes.shape[1] + axis) * LANES)
+    if folded:
+        return look_up_folded(tables, axis * TABLE, own)
+    return look_up(tables, axis * TABLE, own)
 
 
 @inlined
-def row_costs(tables: Bytes, codes: Bytes, block: int) -> Lanes:
+def row_costs(tables: Bytes, codes: Bytes, block: int, folded: bool = False) -> Lanes:
     """In units, at most the summed costs of each row of a block."""
     total = repeat(np.uint16(0))
     for first in range(0, codes.shape[1], AXES_AT_ONCE):
-        some = entries_of(tables, codes, block, first)
+        some = entries_of(tables, codes, block, first, folded)
         for later in range(1, AXES_AT_ONCE):
-            some = add_capped(some, entries_of(tables, codes, block, first + later))
+            some = add_capped(some, entries_of(tables, codes, block, first + later, folded))
         total = add_capped(total, convert(some, np.uint16))
     return total
+
+
+@inlined
+def is_plainly_over(tables: Bytes, codes: Bytes, block: int, allowance: int) -> bool:
+    """Whether the folded tables are enough to put all rows of a block over the allowance."""
+    if not FOLDING_PAYS or allowance == MOST_UNITS:
+        return False
+    return not bits(row_costs(tables[FOLDED], codes, block, True) <= allowance)
 
 
 @inlined

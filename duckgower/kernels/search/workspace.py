@@ -21,14 +21,10 @@ from duckgower.kernels.search.vectors import Multiplier, new_multiplier
 from duckgower.kernels.simd.lanes import DOUBLES, LANES
 from duckgower.rows import Model, Rows
 
-COUNTS = np.dtype(
-    [
-        (name, np.int64)
-        for name in ("nodes", "blocks", "refined", "seeded", "scored", "deferred", "tied")
-    ]
-)
-"""What a search has done: nodes bounded; blocks scanned and refined; rows picked as seeds, scored,
-and dropped as ties; and leaves put off."""
+_COUNTED = ("nodes", "blocks", "folded", "refined", "seeded", "scored", "deferred", "tied")
+COUNTS = np.dtype([(name, np.int64) for name in _COUNTED])
+"""What a search has done: nodes bounded; blocks scanned, ruled out by folded tables, and refined;
+rows picked as seeds, scored, and dropped as ties; and leaves put off."""
 
 _CACHE_BYTES = 1 << 20  # a core's own cache
 

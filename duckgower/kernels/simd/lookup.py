@@ -10,6 +10,7 @@ from numba.core.registry import cpu_target
 from duckgower.kernels.simd.lanes import INT32, LANES, address, call, define
 
 TABLE = 64
+QUARTER = TABLE // 4
 
 _TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 
@@ -43,7 +44,7 @@ def _with_vbmi(builder: Any, table: Any, indexes: Any) -> Any:
 
 
 def _with_neon(builder: Any, table: Any, indexes: Any) -> Any:
-    quarters = [_load(builder, table, INT32(start), 16) for start in range(0, TABLE, 16)]
+    quarters = [_load(builder, table, INT32(start), QUARTER) for start in range(0, TABLE, QUARTER)]
     return call(builder, "aarch64.neon.tbl4.v16i8", indexes.type, *quarters, indexes)
 
 
@@ -51,13 +52,18 @@ def _with_avx2(builder: Any, table: Any, indexes: Any) -> Any:
     """The instruction knows tables of 16 only, and gives 0 for a negative index. So each quarter
     is looked up as its XOR with the one before, and those up to the right one telescope."""
     found = before = indexes.type(None)
-    for start in range(0, TABLE, 16):
-        quarter = _load(builder, table, INT32(start), 16)
+    for start in range(0, TABLE, QUARTER):
+        quarter = _load(builder, table, INT32(start), QUARTER)
         twice = pick(builder, quarter, quarter, range(32))
         shifted = builder.sub(indexes, indexes.type([start] * 32))
         change = call(builder, "x86.avx2.pshuf.b", found.type, builder.xor(before, twice), shifted)
         found, before = builder.xor(found, change), twice
     return found
+
+
+def _folded_with_avx2(builder: Any, table: Any, indexes: Any) -> Any:
+    twice = _load(builder, table, INT32(0), 2 * QUARTER)
+    return call(builder, "x86.avx2.pshuf.b", indexes.type, twice, indexes)
 
 
 def _one_by_one(builder: Any, table: Any, indexes: Any) -> Any:
@@ -73,12 +79,30 @@ def _method() -> tuple[Any, int]:
     return (_with_avx2, 32) if has_feature("avx2") else (_one_by_one, 1)
 
 
-def _emit(builder: Any, _: Any, data: Any, offset: Any, indexes: Any) -> Any:
-    table, (method, at_once) = builder.gep(data, [offset]), _method()
-    runs = (range(start, start + at_once) for start in range(0, LANES, at_once))
-    parts = [method(builder, table, pick(builder, indexes, indexes, run)) for run in runs]
-    return concatenate(builder, parts)
+_METHOD, _AT_ONCE = _method()
+FOLDING_PAYS = _METHOD is _with_avx2
+"""Whether a look-up in a folded table is much faster."""
 
 
-look_up = define("look_up", lambda array, _, indexes: indexes(array, types.intp, indexes), _emit)
+def _look_up(name: str, method: Any) -> Any:
+    def emit(builder: Any, _: Any, data: Any, offset: Any, indexes: Any) -> Any:
+        table = builder.gep(data, [offset])
+        runs = (range(start, start + _AT_ONCE) for start in range(0, LANES, _AT_ONCE))
+        parts = [method(builder, table, pick(builder, indexes, indexes, run)) for run in runs]
+        return concatenate(builder, parts)
+
+    return define(name, lambda array, _, indexes: indexes(array, types.intp, indexes), emit)
+
+
+def _fold(builder: Any, _: Any, table: Any) -> Any:
+    for apart in (2 * QUARTER, QUARTER):
+        other = pick(builder, table, table, (at ^ apart for at in range(TABLE)))
+        table = builder.select(builder.icmp_unsigned("<", other, table), other, table)
+    return table
+
+
+look_up = _look_up("look_up", _METHOD)
 """Takes an array of bytes, the offset of a table in it, and indexes below TABLE."""
+fold = define("fold", lambda table: table(table), _fold)
+"""A table in which each entry is the least of those at its place in the four quarters."""
+look_up_folded = _look_up("look_up_folded", _folded_with_avx2 if FOLDING_PAYS else _METHOD)

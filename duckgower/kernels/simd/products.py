@@ -48,7 +48,7 @@ _METHOD = (
     _with_vnni if has_feature("avx512vnni") else _with_avx2 if has_feature("avx2") else _by_widening
 )
 LARGEST_SIGNED = 63 if _METHOD is _with_avx2 else 127
-"""The largest size of a query's byte. AVX2 adds two products in 16 bits, which must not overflow."""
+"""The most that a query's byte may be. AVX2 adds two products in 16 bits, which must hold them."""
 
 
 def _emit(builder: Any, _: Any, sums: Any, rows: Any, at: Any, query: Any, query_at: Any) -> Any:
