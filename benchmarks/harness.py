@@ -39,10 +39,10 @@ class Figure(NamedTuple):
 Case = Callable[[Connection, Path], Iterator[Ratio | Figure]]
 
 
-def best_time(work: Callable[[], object]) -> float:
-    """The least of three runs, or of fewer if one takes over ten seconds. The first may compile."""
+def best_time(work: Callable[[], object], fewest_runs: int = 1) -> float:
+    """The least of three runs, or of fewer if they take over ten seconds each."""
     times: list[float] = []
-    while len(times) < 3 and min(times, default=0) < 10:
+    while len(times) < fewest_runs or (len(times) < 3 and min(times) < 10):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -54,8 +54,9 @@ def weakest(ratios: Iterable[Ratio]) -> Ratio:
 
 
 def time_query(con: Connection, query: str) -> float:
-    """The time to store a query's rows in the table `result`."""
-    return best_time(lambda: con.execute(f"CREATE OR REPLACE TABLE result AS {query}"))
+    """The time to store a query's rows in the table `result`. The first run may compile."""
+    statement = f"CREATE OR REPLACE TABLE result AS {query}"
+    return best_time(lambda: con.execute(statement), fewest_runs=2)
 
 
 def join_query(call: str) -> str:
