@@ -152,6 +152,19 @@ def test_posting_lists_of_sets_lose_no_row(work, measure, members, power):
 
 
 @each_measure
+@pytest.mark.parametrize("power", [0.3, 1, 2.5])
+@pytest.mark.parametrize("size", [6, 300])
+def test_blocks_that_share_too_few_members_hold_no_match(work, measure, power, size):
+    random = np.random.default_rng(19)
+    originals = random.integers(20 * size, size=(300, size)).repeat(10, axis=0)
+    sets = [row[: size - random.integers(size // 2)] for row in random.permutation(originals)]
+    columns = {"tags": gapped(random, sets, 0.02), "x": gapped(random, random.random(3000))}
+    entries = [Entry("tags", "set", 9, power=power), Entry("x", "quantitative", min=0, max=1)]
+    assert_exact(make_join(columns, entries, measure, left_rows=40), k=4)
+    assert work["unshared"]
+
+
+@each_measure
 @pytest.mark.parametrize("gaps", [0, 0.1])
 @pytest.mark.parametrize("weights", [(1, 1, 1, 1), (0.3, 1, 2.1, 0.7)])
 def test_lists_of_labels_lose_no_row_and_no_tie(work, measure, gaps, weights):

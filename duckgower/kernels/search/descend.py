@@ -12,7 +12,13 @@ from duckgower.kernels.jit import inlined, kernel
 from duckgower.kernels.search.bounds import child_costs, set_limit, set_terms
 from duckgower.kernels.search.candidates import limit_of, score_candidates
 from duckgower.kernels.search.collector import has_overflowed
-from duckgower.kernels.search.refine import Scan, contending_rows, find_labels, refined_costs
+from duckgower.kernels.search.refine import (
+    Scan,
+    contending_rows,
+    find_labels,
+    refined_costs,
+    sharing_blocks,
+)
 from duckgower.kernels.search.scan import (
     BARS,
     COSTS,
@@ -108,7 +114,7 @@ def _scan_leaf(
     allowance = int(MOST_UNITS if slot.is_seeding else slot.budget * per_cost)
     tabulate(index.axes, terms, index.bins, leaf, per_cost, tables, work.scratch)
     best_units, best_blocks = repeat(np.uint16(MOST_UNITS)), repeat(np.int32(-1))
-    first_block = index.tree.first_child[leaf]
+    first_block, may_drop = index.tree.first_child[leaf], not slot.is_seeding
     followers = work.visitors[leaf] if leaf == work.path[0].node else 0
     while pending:
         lane = lowest_bit(pending & best or pending)
@@ -133,6 +139,10 @@ def _scan_leaf(
             )
             rows &= bits(units <= allowance)
             rows &= contending_rows(index, queries, collector.wanted.k, scan, work.refiner)
+            if may_drop:
+                kept = sharing_blocks(model, index, queries, scan, pending, work.refiner)
+                counts.unshared += count_bits(pending ^ kept)
+                pending, may_drop = kept, False
         if slot.is_seeding:
             is_better = as_mask(rows & bits(units < best_units))
             best_units = select(is_better, units, best_units)

@@ -32,6 +32,7 @@ from duckgower.kernels.simd.lanes import (
     bits,
     convert,
     load,
+    lowest_bit,
     maximum,
     minimum,
     repeat,
@@ -166,6 +167,32 @@ def _count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refi
                     at = postings.blocks[posting] * LANES
                     before, holds = load(shared, at), as_mask(postings.rows[posting])
                     store(shared, at, select(holds, add_capped(before, 1), before))
+
+
+@inlined
+def sharing_blocks(
+    model: Model, index: Index, queries: Rows, scan: Scan, blocks: int, work: Refiner | None
+) -> int:
+    """As bits, those of some blocks in a refined leaf that may share enough members with the query.
+
+    Whatever its own size, a set is at least as far away as the share of the query's that it lacks.
+    """
+    if work is None:
+        return blocks
+    for detailed in index.details.rules:
+        rule, value = model.rules[detailed.rule], queries.values[detailed.rule, scan.query]
+        most_cost = (scan.allowance + 1) / (rule.weight * scan.per_cost)
+        if detailed.shape != Shape.SET or value != value or most_cost >= 1:
+            continue
+        size = queries.offsets[int(value) + 1] - queries.offsets[int(value)]
+        needed = min(np.ceil(size * (1 - EPSILON - most_cost ** (1 / rule.power))), MOST_UNITS)
+        unseen = blocks & ~index.tree.gaps[scan.leaf, detailed.axis]
+        while unseen and needed > 0:
+            lane = lowest_bit(unseen)
+            unseen &= unseen - 1
+            shared = load(work.shared[detailed.listed], lane * LANES)
+            blocks ^= np.int64(not bits(shared >= np.uint16(needed))) << lane
+    return blocks
 
 
 @inlined

@@ -21,10 +21,20 @@ from duckgower.kernels.search.vectors import Multiplier, new_multiplier
 from duckgower.kernels.simd.lanes import DOUBLES, LANES
 from duckgower.rows import Model, Rows
 
-_COUNTED = ("nodes", "blocks", "folded", "refined", "seeded", "scored", "deferred", "tied")
-COUNTS = np.dtype([(name, np.int64) for name in _COUNTED])
-"""What a search has done: nodes bounded; blocks scanned, ruled out by folded tables, and refined;
-rows picked as seeds, scored, and dropped as ties; and leaves put off."""
+COUNTS = np.dtype(
+    [
+        ("nodes", np.int64),  # bounded
+        ("deferred", np.int64),  # leaves put off
+        ("blocks", np.int64),  # scanned
+        ("folded", np.int64),  # blocks that the folded tables ruled out
+        ("refined", np.int64),  # blocks whose details were read
+        ("unshared", np.int64),  # blocks dropped for sharing too few members
+        ("seeded", np.int64),  # rows picked as seeds
+        ("scored", np.int64),
+        ("tied", np.int64),  # rows dropped as ties
+    ]
+)
+"""What a search has done."""
 
 _CACHE_BYTES = 1 << 20  # a core's own cache
 
