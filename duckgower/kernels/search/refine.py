@@ -18,7 +18,7 @@ from duckgower.kernels.indexes.details import Details, plane_of
 from duckgower.kernels.indexes.index import Index
 from duckgower.kernels.indexes.leaves import GAP
 from duckgower.kernels.indexes.lookalikes import MOST_EARLIER
-from duckgower.kernels.indexes.postings import lists_from, postings_in
+from duckgower.kernels.indexes.postings import Postings, lists_from, postings_in
 from duckgower.kernels.jit import inlined
 from duckgower.kernels.references import by_reference
 from duckgower.kernels.search.bounds import EPSILON, Terms, least_power
@@ -28,6 +28,7 @@ from duckgower.kernels.simd.lanes import (
     LANES,
     Lanes,
     add_capped,
+    add_whole,
     as_mask,
     bits,
     convert,
@@ -43,6 +44,8 @@ from duckgower.kernels.simd.lanes import (
 )
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
+
+_MOST_TALLIED = 255
 
 
 class Scan(NamedTuple):
@@ -73,17 +76,22 @@ class Refiner(NamedTuple):
     """The query and the leaf that `shared` is for."""
     shared: NDArray[np.uint16]
     """[listed rules, LANES, LANES]: how many members each row of the leaf shares with the query."""
+    tallies: Bytes
+    """[LANES, LANES]: the same for some members, as bytes are counted faster. 0 between uses."""
 
 
 def new_refiner(details: Details, holders: Integers) -> Refiner | None:
     if not len(details.rules):
         return None
     listed = len(details.postings.first_tokens) - 1
+    tallies = aligned((LANES, LANES), np.uint8)
+    tallies.fill(0)
     return Refiner(
         holders=holders,
         counted=np.full(2, -1),
         hits=np.empty((listed, LANES), np.int64),
         shared=aligned((listed, LANES, LANES), np.uint16),
+        tallies=tallies,
     )
 
 
@@ -148,25 +156,35 @@ def contending_rows(index: Index, queries: Rows, k: int, scan: Scan, work: Refin
 
 
 @inlined
+def _tally(postings: Postings, listed: int, members: Any, leaf: int, tallies: Bytes) -> None:
+    """Add 1 for each of the members that a row of the leaf holds."""
+    for member in members:
+        start, stop = postings_in(postings, listed, int(member), leaf)
+        for posting in range(np.uint64(start), np.uint64(stop)):
+            at = postings.blocks[posting] * LANES
+            before, holds = load(tallies, at), as_mask(postings.rows[posting])
+            store(tallies, at, select(holds, add_whole(before, 1), before))
+
+
+@inlined
 def _count_shared(index: Index, queries: Rows, query: int, leaf: int, work: Refiner) -> None:
     """Fill in the shared members for one leaf, unless they are there already."""
     if work.counted[0] == query and work.counted[1] == leaf:
         return
     work.counted[0], work.counted[1] = query, leaf
-    postings = index.details.postings
     for detailed in index.details.rules:
         value = queries.values[detailed.rule, query]
-        if detailed.shape == Shape.SET and value == value:
-            shared = work.shared[detailed.listed]
-            for block in range(index.tree.children[leaf]):
-                store(shared, block * LANES, repeat(np.uint16(0)))
-            for member in range(queries.offsets[int(value)], queries.offsets[int(value) + 1]):
-                token = int(queries.members[member])
-                start, stop = postings_in(postings, detailed.listed, token, leaf)
-                for posting in range(np.uint64(start), np.uint64(stop)):
-                    at = postings.blocks[posting] * LANES
-                    before, holds = load(shared, at), as_mask(postings.rows[posting])
-                    store(shared, at, select(holds, add_capped(before, 1), before))
+        if detailed.shape != Shape.SET or value != value:
+            continue
+        members = queries.members[queries.offsets[int(value)] : queries.offsets[int(value) + 1]]
+        shared = work.shared[detailed.listed]
+        for first in range(0, max(1, len(members)), _MOST_TALLIED):
+            some = members[first : first + _MOST_TALLIED]
+            _tally(index.details.postings, detailed.listed, some, leaf, work.tallies)
+            for at in range(0, index.tree.children[leaf] * LANES, LANES):
+                before = load(shared, at) if first else repeat(np.uint16(0))
+                store(shared, at, add_capped(before, convert(load(work.tallies, at), np.uint16)))
+                store(work.tallies, at, repeat(np.uint8(0)))
 
 
 @inlined
