@@ -45,7 +45,7 @@ from duckgower.kernels.simd.lanes import (
 from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
-_MOST_TALLIED = 255
+_MOST_TALLIED = 255  # members at a time, as a byte can count no more
 
 
 class Scan(NamedTuple):

@@ -2,8 +2,9 @@
 
 For one query, leaf and limit, a table holds the least cost of each of an axis's bins, rounded down
 to whole units. The work is then the same for every scale and power. A second set of tables does
-the same for the overlap that gaps take away, and for the constraints. Where that is much
-faster, a block is first tried on folded tables of costs, which have a quarter of the bins.
+the same for the overlap that gaps take away, and for the constraints.
+
+With AVX2, a block is first tried on folded tables of costs, which have a quarter of the bins.
 """
 
 from typing import Any

@@ -106,3 +106,4 @@ look_up = _look_up("look_up", _METHOD)
 fold = define("fold", lambda table: table(table), _fold)
 """A table in which each entry is the least of those at its place in the four quarters."""
 look_up_folded = _look_up("look_up_folded", _folded_with_avx2 if FOLDING_PAYS else _METHOD)
+"""The same as `look_up`, for a table that is folded."""
