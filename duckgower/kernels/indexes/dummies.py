@@ -15,7 +15,7 @@ from duckgower.rows import Model, Rows
 from duckgower.schema.scales import Shape
 
 _FEWEST = 3  # Any two columns that are each other's opposite would pass, and gain little.
-_MOST = 62  # So each has a bin of its own, and a bit in one word.
+_MOST = 62  # So each has a bit in one word.
 _SAMPLE = 256  # So many rows rule out nearly all columns that are no dummies.
 
 
